@@ -1,4 +1,5 @@
 import { access, open, readdir } from "node:fs/promises";
+import { homedir } from "node:os";
 import { join } from "node:path";
 import { errorCode } from "./errors.js";
 
@@ -43,4 +44,9 @@ export async function syncFolder(path: string): Promise<void> {
   } finally {
     await handle.close();
   }
+}
+
+/** No shell expands the `~` in a file, a variable or `--flag=~/path`. */
+export function expandHome(path: string): string {
+  return /^~([/\\]|$)/.test(path) ? join(homedir(), path.slice(1)) : path;
 }

@@ -1,5 +1,6 @@
 import { SECRET_NAMES, SECRETS } from "../../dist/config/credentials.js";
-import { describeDefault, flagOf, keyOf, OPTION_NAMES, OPTIONS, variableOf } from "../../dist/config/options.js";
+import { keyOf, variableOf } from "../../dist/config/option.js";
+import { describeDefault, flagOf, OPTION_NAMES, OPTIONS } from "../../dist/config/options.js";
 import { MAX_TEXT_FILE_BYTES } from "../../dist/config/text-file.js";
 
 function property(name) {

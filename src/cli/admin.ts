@@ -2,11 +2,11 @@ import { type AdminClient, createAdminClient } from "../api/admin.js";
 import { readSecret } from "../config/credentials.js";
 import { readNetwork } from "../config/network.js";
 import { UsageError } from "../errors.js";
-import type { Outcome } from "../pipeline/result.js";
+import type { Outcome } from "../result.js";
 import type { Context } from "./context.js";
 import { using } from "./open.js";
-import { printEither } from "./record.js";
-import { plain } from "./terminal.js";
+import { printEither } from "./terminal/record.js";
+import { plain } from "./terminal/text.js";
 
 async function openAdmin({ settings, env, runtime, stop }: Context): Promise<AdminClient> {
   const adminUrl = settings.adminUrl ?? settings.baseUrl;

@@ -1,7 +1,8 @@
 import { parseArgs } from "node:util";
 import { refuseSecret } from "../config/credentials.js";
 import type { Layer } from "../config/given.js";
-import { isSwitch, keyOf, OPTION_NAMES, type OptionName, takes } from "../config/options.js";
+import { keyOf } from "../config/option.js";
+import { isSwitch, OPTION_NAMES, type OptionName, takes } from "../config/options.js";
 import { didYouMean, quoted } from "../config/suggest.js";
 import { UsageError } from "../errors.js";
 import { COMMANDS, type Command, commandsUnder } from "./commands.js";

@@ -1,4 +1,4 @@
-import type { Outcome } from "../pipeline/result.js";
+import type { Outcome } from "../result.js";
 import type { Context } from "./context.js";
 
 /** Prints its own output. The outcome, or a thrown BreachpipeError, gives the last log line and the exit code. */

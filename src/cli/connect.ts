@@ -1,9 +1,8 @@
 import type { Auth, Client } from "../api/client.js";
 import { type Environment, readSecret, readSinkSecrets } from "../config/credentials.js";
 import { readNetwork } from "../config/network.js";
+import type { Connection } from "../destinations/connection.js";
 import { UsageError } from "../errors.js";
-import type { Normalizer } from "../findings/normalizer.js";
-import type { Connection } from "../sinks/connection.js";
 import type { Context } from "./context.js";
 
 // So that no other command can use up the requests that sync needs.
@@ -61,15 +60,4 @@ export async function openClient({ command, settings, env, runtime, stop }: Cont
   });
   stop.requestSignal.addEventListener("abort", () => client.abort());
   return client;
-}
-
-export async function openNormalizer({ settings, env, runtime }: Context): Promise<Normalizer> {
-  const { secrets, dropField = [], alertMaxAge } = settings;
-  const hashKey = secrets === "hash" ? readSecret(env, "hashKey")?.value() : undefined;
-  const { createNormalizer } = await import("../findings/normalizer.js");
-  const normalizer = createNormalizer({ secrets, hashKey, dropFields: dropField, alertMaxAgeMs: alertMaxAge });
-  if (secrets === "keep") {
-    runtime.log.warn({}, "With --secrets keep, stolen passwords and cookies are written out in the clear.");
-  }
-  return normalizer;
 }

@@ -2,8 +2,8 @@ import type { Environment } from "../config/credentials.js";
 import type { Layer } from "../config/given.js";
 import type { Settings } from "../config/settings.js";
 import type { Runtime } from "../runtime.js";
-import type { ProgressDisplay } from "./progress.js";
 import type { Stop } from "./stop.js";
+import type { ProgressDisplay } from "./terminal/progress.js";
 
 /** What a command gets. */
 export interface Context {

@@ -1,5 +1,5 @@
 import { UsageError } from "../errors.js";
-import { readId } from "../ids/cell.js";
+import { readId } from "./ids/cell.js";
 
 /** Throws unless every argument is an id. A wrong one is not echoed: it may be a secret that was pasted by mistake. */
 export function eventIdArguments(args: string[]): string[] {

@@ -1,4 +1,4 @@
-import type { Outcome } from "../pipeline/result.js";
+import type { Outcome } from "../result.js";
 
 export function exitCode({ status, reason = "" }: Outcome): number {
   if (status === "complete") return 0;

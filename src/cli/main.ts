@@ -3,19 +3,19 @@ import type { Environment } from "../config/credentials.js";
 import { takes } from "../config/options.js";
 import { nearMisses } from "../config/variables.js";
 import { BreachpipeError } from "../errors.js";
-import { type Outcome, outcomeOf } from "../pipeline/result.js";
+import { type Outcome, outcomeOf } from "../result.js";
 import { type Log, systemClock, systemRuntime } from "../runtime.js";
 import { type CommandLine, readCommandLine } from "./arguments.js";
 import { type Command, commandsUnder } from "./commands.js";
 import type { Context } from "./context.js";
 import { exitCode } from "./exit-code.js";
 import { readInvocation } from "./invocation.js";
-import { createLog, logsText } from "./log.js";
 import { publishMetrics } from "./metrics.js";
-import { flush, hasPrinted, print, printJson, watchOutput } from "./output.js";
-import { ProgressDisplay } from "./progress.js";
 import { logOutcome, reportResult, resultOf } from "./report.js";
 import type { Stop } from "./stop.js";
+import { createLog, logsText } from "./terminal/log.js";
+import { flush, hasPrinted, print, printJson, watchOutput } from "./terminal/output.js";
+import { ProgressDisplay } from "./terminal/progress.js";
 import { writeTerminationLog } from "./termination-log.js";
 
 /** Runs one command line, and gives its exit code when the output is written. */
@@ -67,7 +67,7 @@ async function pageFor({ command, words, flags, help, version }: CommandLine): P
   if (version) return JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")).version;
   const wanted = help || words.length + flags.length === 0;
   if (!wanted || commandsUnder(words[0]).length === 0) return undefined;
-  const { commandHelp, overview } = await import("./help.js");
+  const { commandHelp, overview } = await import("./terminal/help.js");
   return command ? commandHelp(command) : overview(words[0]);
 }
 

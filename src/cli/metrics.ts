@@ -3,7 +3,7 @@ import { readSecret } from "../config/credentials.js";
 import { readNetwork } from "../config/network.js";
 import { BreachpipeError } from "../errors.js";
 import type { Snapshot } from "../metrics/render.js";
-import { outcomeOf, type RunResult } from "../pipeline/result.js";
+import { outcomeOf, type RunResult } from "../result.js";
 import { silentLog } from "../runtime.js";
 import { SECOND_MS } from "../time.js";
 import type { Context } from "./context.js";

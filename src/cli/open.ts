@@ -1,12 +1,13 @@
 import { setTimeout } from "node:timers/promises";
 import type { Client } from "../api/client.js";
-import { requireSinks, statePlace } from "../config/places.js";
+import { openSink } from "../destinations/open.js";
+import { openStore } from "../destinations/open-store.js";
+import { requireSinks, statePlace } from "../destinations/places.js";
 import type { Job, SinkJob, StateJob } from "../pipeline/job.js";
-import { openSink } from "../sinks/open.js";
-import { openStore } from "../state/stores/open.js";
-import { connectionOf, openClient, openNormalizer } from "./connect.js";
+import { connectionOf, openClient } from "./connect.js";
 import type { Context } from "./context.js";
-import { refuseMixedOutput } from "./output.js";
+import { openNormalizer } from "./normalizer.js";
+import { refuseMixedOutput } from "./terminal/output.js";
 
 const CLOSE_MS = 1000;
 

@@ -1,10 +1,10 @@
-import { emptyResult, type Outcome, type Progress, type RunResult } from "../pipeline/result.js";
+import { emptyResult, type Outcome, type Progress, type RunResult } from "../result.js";
 import type { Log } from "../runtime.js";
 import { exitCode } from "./exit-code.js";
 import type { Invocation } from "./invocation.js";
-import { logsText } from "./log.js";
-import { printJson, printSummary } from "./output.js";
-import { summarize } from "./summary.js";
+import { logsText } from "./terminal/log.js";
+import { printJson, printSummary } from "./terminal/output.js";
+import { summarize } from "./terminal/summary.js";
 
 export function logOutcome({ status, message }: Outcome, log: Log, fields: Record<string, unknown>): void {
   if (status !== "complete") log[status === "failed" ? "error" : "warn"](fields, message ?? status);

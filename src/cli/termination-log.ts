@@ -1,8 +1,8 @@
 import { closeSync, constants, openSync, writeFileSync } from "node:fs";
 import { errorCode } from "../errors.js";
-import type { Outcome } from "../pipeline/result.js";
+import type { Outcome } from "../result.js";
 import type { Log } from "../runtime.js";
-import { plain } from "./terminal.js";
+import { plain } from "./terminal/text.js";
 
 // Kubernetes keeps no more than this of a container's message.
 const MAX_BYTES = 4096;

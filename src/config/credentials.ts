@@ -1,6 +1,6 @@
 import { UsageError } from "../errors.js";
-import { expandHome } from "./location.js";
-import { nameFor, variableOf } from "./options.js";
+import { expandHome } from "../files.js";
+import { nameFor, variableOf } from "./option.js";
 import { fixedSecret, type Secret } from "./secret.js";
 import { readTextFile } from "./text-file.js";
 

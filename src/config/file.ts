@@ -2,7 +2,8 @@ import { type Document, type ErrorCode, isAlias, isMap, isScalar, isSeq, LineCou
 import { UsageError } from "../errors.js";
 import { refuseSecret } from "./credentials.js";
 import type { Layer } from "./given.js";
-import { keyOf, nameFor, OPTION_NAMES, optionOf } from "./options.js";
+import { keyOf, nameFor } from "./option.js";
+import { OPTION_NAMES, optionOf } from "./options.js";
 import { didYouMean, quoted } from "./suggest.js";
 import { readTextFile } from "./text-file.js";
 

@@ -1,24 +1,14 @@
-import type { z } from "zod";
 import { UsageError } from "../errors.js";
 import type { Range } from "../pipeline/job.js";
 import { iso } from "../time.js";
 import { type Given, type Layer, splitCommas } from "./given.js";
-import { isSwitch, keyOf, OPTION_NAMES, type OPTIONS, type OptionName, optionOf, takes } from "./options.js";
+import type { SettingsOf } from "./option.js";
+import { keyOf } from "./option.js";
+import { isSwitch, OPTION_NAMES, type OPTIONS, type OptionName, optionOf, takes } from "./options.js";
 import { quoted } from "./suggest.js";
 
-type Row<Name extends OptionName> = (typeof OPTIONS)[Name];
-type Parsed<Name extends OptionName> = z.output<Row<Name>["value"]["parser"]>;
-
-/** Every option, parsed. Durations are milliseconds. An option that the command does not take has its default. */
-export type Settings = {
-  readonly [Name in OptionName]: Row<Name> extends { repeatable: unknown }
-    ? Parsed<Name>[] | undefined
-    : Row<Name> extends { default: string }
-      ? Parsed<Name>
-      : Parsed<Name> extends boolean
-        ? boolean
-        : Parsed<Name> | undefined;
-};
+/** Every option, parsed. One that the command does not take has its default. */
+export type Settings = SettingsOf<typeof OPTIONS>;
 
 /** One option, from the first layer that has it. */
 export function readOption<Name extends OptionName>(name: Name, layers: Layer[]): Settings[Name] {

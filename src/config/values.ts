@@ -1,8 +1,7 @@
 import { z } from "zod";
 import { UsageError } from "../errors.js";
+import { expandHome } from "../files.js";
 import { EVENT_TYPE_NAMES, EVENT_TYPES, eventType } from "../findings/event-types.js";
-import { expandHome, parseLocation } from "./location.js";
-import { canHoldState } from "./places.js";
 import { didYouMean } from "./suggest.js";
 import { parseDuration, parseTime } from "./time.js";
 import { parsePushgatewayUrl, parseServiceUrl } from "./url.js";
@@ -89,18 +88,6 @@ export function orNone({ label, parser, schema }: Value<number>): Value<number> 
   };
   return value(label, read, { anyOf: [schema, { const: "none" }] });
 }
-
-export const location = value("LOCATION", parseLocation);
-
-export const stateLocation = value("LOCATION", (typed) => {
-  const place = parseLocation(typed);
-  return canHoldState(place) ? place : refuse("The state needs a folder, S3, Elasticsearch or OpenSearch.");
-});
-
-export const archiveLocation = value("LOCATION", (typed) => {
-  const place = parseLocation(typed);
-  return place.kind === "folder" || place.kind === "s3" ? place : refuse("An archive is a folder or an S3 location.");
-});
 
 const SLUGS = EVENT_TYPE_NAMES.map((name) => EVENT_TYPES[name].slug);
 

@@ -1,6 +1,7 @@
 import { type Environment, readVariable, SECRET_NAMES } from "./credentials.js";
 import { type Layer, splitCommas } from "./given.js";
-import { OPTION_NAMES, optionOf, variableOf } from "./options.js";
+import { variableOf } from "./option.js";
+import { OPTION_NAMES, optionOf } from "./options.js";
 import { nearest } from "./suggest.js";
 
 const PREFIX = "BREACHPIPE_";

@@ -1,12 +1,12 @@
 import { readSinkSecrets } from "../config/credentials.js";
-import { requireSinks, statePlace } from "../config/places.js";
+import { openSink } from "../destinations/open.js";
+import { openStore } from "../destinations/open-store.js";
+import { requireSinks, statePlace } from "../destinations/places.js";
 import { backfill as runBackfill } from "../pipeline/backfill.js";
 import type * as pipeline from "../pipeline/job.js";
 import { reconcile as runReconcile } from "../pipeline/reconcile.js";
-import type { RunResult } from "../pipeline/result.js";
 import { sync as runSync } from "../pipeline/sync.js";
-import { openSink } from "../sinks/open.js";
-import { openStore } from "../state/stores/open.js";
+import type { RunResult } from "../result.js";
 import { misuse, option, rangeOf, refuseUnknown, timeOf } from "./arguments.js";
 import { clients, normalizers } from "./innards.js";
 import { createNormalizer } from "./normalizer.js";

@@ -1,5 +1,5 @@
+import type * as inner from "../destinations/sink.js";
 import { BreachpipeError, SinkError } from "../errors.js";
-import type * as inner from "../sinks/sink.js";
 import { misuse } from "./arguments.js";
 import type { Rejection, Sink } from "./types.js";
 

@@ -1,6 +1,6 @@
 import { Counter, Gauge, Registry } from "prom-client";
 import type { ProjectHealth, Status } from "../operations/status.js";
-import type { RunResult } from "../pipeline/result.js";
+import type { RunResult } from "../result.js";
 import { SECOND_MS } from "../time.js";
 
 /** The labels that tell one job's series from another's. */

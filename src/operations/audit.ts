@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
+import { isArchive } from "../destinations/sink.js";
 import type { SinkJob } from "../pipeline/job.js";
-import { isArchive } from "../sinks/sink.js";
 import type { Holding } from "../state/holding.js";
 import { contains, type Interval, overlaps } from "../state/intervals.js";
 import { batchPrefix, monthRange, type Partition } from "../state/partition.js";

@@ -1,5 +1,5 @@
-import { DamagedObjectError } from "../sinks/entry.js";
-import type { Archive, Sink, Stamp } from "../sinks/sink.js";
+import { DamagedObjectError } from "../destinations/entry.js";
+import type { Archive, Sink, Stamp } from "../destinations/sink.js";
 import { UNDATED } from "../state/partition.js";
 import { type Row, stampKey, takenRevision } from "../state/row.js";
 

@@ -1,5 +1,5 @@
+import { type Archive, type Batch, type Entry, isArchive, type Sink } from "../destinations/sink.js";
 import { claimKey, deliver, type Refusals } from "../pipeline/deliver.js";
-import { type Archive, type Batch, type Entry, isArchive, type Sink } from "../sinks/sink.js";
 
 const identity = ({ id, timestamp, revision }: Entry): string => `${id}@${timestamp}#${revision}`;
 

@@ -1,8 +1,8 @@
 import type { Job, StateJob } from "../pipeline/job.js";
 import { planEach, tasksFor } from "../pipeline/plan.js";
-import type { RunResult } from "../pipeline/result.js";
 import { Run } from "../pipeline/run.js";
 import { workThrough } from "../pipeline/schedule.js";
+import type { RunResult } from "../result.js";
 import type { Holding } from "../state/holding.js";
 import { UNDATED } from "../state/partition.js";
 import { ProjectRecord } from "../state/project.js";

@@ -4,7 +4,7 @@ import type { StateJob } from "../pipeline/job.js";
 import { stateOf } from "../pipeline/open.js";
 import { storedProjects } from "../pipeline/projects.js";
 import { tuningOf } from "../pipeline/run.js";
-import { NEVER } from "../pipeline/signals.js";
+import { NEVER } from "../signals.js";
 import type { State } from "../state/cell.js";
 import { Holding } from "../state/holding.js";
 import type { Partition } from "../state/partition.js";

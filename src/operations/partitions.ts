@@ -1,4 +1,4 @@
-import type { Archive } from "../sinks/sink.js";
+import type { Archive } from "../destinations/sink.js";
 import { batchPrefix, type Partition, partitionOfBatch } from "../state/partition.js";
 
 /** The partitions that have an object in the archive. */

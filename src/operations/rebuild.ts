@@ -1,7 +1,7 @@
 import type { Project } from "../api/source.js";
+import type { Batch } from "../destinations/sink.js";
 import type { SinkJob } from "../pipeline/job.js";
 import { settingsOf } from "../pipeline/open.js";
-import type { Batch } from "../sinks/sink.js";
 import type { State } from "../state/cell.js";
 import type { Holding } from "../state/holding.js";
 import { spanOf } from "../state/intervals.js";

@@ -1,12 +1,12 @@
+import { DamagedObjectError } from "../destinations/entry.js";
+import { type Archive, isArchive, type Sink } from "../destinations/sink.js";
 import { refresh } from "../pipeline/deliver.js";
 import type { Job, SinkJob } from "../pipeline/job.js";
 import { planEach, type Task } from "../pipeline/plan.js";
-import type { RunResult } from "../pipeline/result.js";
 import { Run } from "../pipeline/run.js";
 import { workThrough } from "../pipeline/schedule.js";
-import { NEVER } from "../pipeline/signals.js";
-import { DamagedObjectError } from "../sinks/entry.js";
-import { type Archive, isArchive, type Sink } from "../sinks/sink.js";
+import type { RunResult } from "../result.js";
+import { NEVER } from "../signals.js";
 import type { State } from "../state/cell.js";
 import { type Interval, spanOf, union } from "../state/intervals.js";
 import type { Partition } from "../state/partition.js";

@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import type { Client } from "../api/client.js";
 import { ApiError } from "../errors.js";
-import { childOf } from "../pipeline/signals.js";
+import { childOf } from "../signals.js";
 
 export type Change =
   | { id: string; outcome: "done" }

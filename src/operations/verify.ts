@@ -1,10 +1,10 @@
 import type { Source } from "../api/source.js";
+import { isArchive } from "../destinations/sink.js";
 import { UsageError } from "../errors.js";
 import type { Range, SinkJob } from "../pipeline/job.js";
 import { checkDestinations, compareSettings, retentionFloor } from "../pipeline/open.js";
-import { type Outcome, outcomeOf } from "../pipeline/result.js";
-import { childOf } from "../pipeline/signals.js";
-import { isArchive } from "../sinks/sink.js";
+import { type Outcome, outcomeOf } from "../result.js";
+import { childOf } from "../signals.js";
 import type { Partition } from "../state/partition.js";
 import type { Row } from "../state/row.js";
 import { type Audit, auditAll, type Difference } from "./audit.js";

@@ -1,11 +1,11 @@
 import pLimit from "p-limit";
+import type { RunResult } from "../result.js";
 import { checkpointCell } from "../state/checkpoint.js";
 import { clip, reach, subtract } from "../state/intervals.js";
 import { monthRange } from "../state/partition.js";
 import { findFirstMonth } from "./first-month.js";
 import type { Job, Range, Shard } from "./job.js";
 import { emptyTime, newestFirst, PARTITIONS_IN_FLIGHT, planEach, type Task, tasksFor } from "./plan.js";
-import type { RunResult } from "./result.js";
 import { Run, type RunProject } from "./run.js";
 import { workThrough } from "./schedule.js";
 

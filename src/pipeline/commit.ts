@@ -1,4 +1,5 @@
-import { type Archive, type Batch, type Entry, isArchive } from "../sinks/sink.js";
+import { type Archive, type Batch, type Entry, isArchive } from "../destinations/sink.js";
+import { NEVER } from "../signals.js";
 import { uniqueName } from "../state/cell.js";
 import { type Checkpoint, coverage, type Intent, type Item } from "../state/checkpoint.js";
 import type { Holding } from "../state/holding.js";
@@ -10,7 +11,6 @@ import { claimKey, deliver, type Refusals } from "./deliver.js";
 import { noteSkipped } from "./enrich.js";
 import type { Lister } from "./passes.js";
 import { deliveredRow, failedRow, pendingRow } from "./select.js";
-import { NEVER } from "./signals.js";
 
 /** One partition while this run holds its lease. */
 export interface Shift extends Lister {

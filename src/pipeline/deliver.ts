@@ -1,8 +1,8 @@
+import { toEntry } from "../destinations/entry.js";
+import { type Archive, type Batch, type Entry, isArchive, type Sink } from "../destinations/sink.js";
 import { SinkError } from "../errors.js";
 import type { Normalizer } from "../findings/normalizer.js";
 import { isObject, parseJson } from "../json.js";
-import { toEntry } from "../sinks/entry.js";
-import { type Archive, type Batch, type Entry, isArchive, type Sink } from "../sinks/sink.js";
 
 /** The sinks that refused one document, and the first one's reason. */
 interface Refusal {

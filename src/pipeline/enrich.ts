@@ -1,7 +1,7 @@
+import { toEntry } from "../destinations/entry.js";
+import type { Entry } from "../destinations/sink.js";
 import { ApiError } from "../errors.js";
 import { eventType } from "../findings/event-types.js";
-import { toEntry } from "../sinks/entry.js";
-import type { Entry } from "../sinks/sink.js";
 import type { Item } from "../state/checkpoint.js";
 import type { Row } from "../state/row.js";
 import type { Lister } from "./passes.js";

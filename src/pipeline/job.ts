@@ -1,12 +1,12 @@
 import type { Source } from "../api/source.js";
+import type { Archive, Compression, Sink } from "../destinations/sink.js";
+import type { StateStore } from "../destinations/store.js";
 import type { EventType } from "../findings/event-types.js";
 import type { Normalizer } from "../findings/normalizer.js";
 import type { RiskLevel } from "../findings/summary.js";
+import type { Progress } from "../result.js";
 import type { Runtime } from "../runtime.js";
-import type { Archive, Compression, Sink } from "../sinks/sink.js";
-import type { StateStore } from "../state/store.js";
 import { DAY_MS } from "../time.js";
-import type { Progress } from "./result.js";
 
 export interface Tuning {
   lookbackMs: number;

@@ -1,16 +1,16 @@
 import { createHmac } from "node:crypto";
 import type { Project } from "../api/source.js";
+import { type Archive, isArchive, type Sink } from "../destinations/sink.js";
 import { UsageError } from "../errors.js";
 import { EVENT_TYPE_NAMES } from "../findings/event-types.js";
 import type { NormalizerOptions } from "../findings/normalizer.js";
 import { systemRuntime } from "../runtime.js";
-import { type Archive, isArchive, type Sink } from "../sinks/sink.js";
+import { NEVER } from "../signals.js";
 import { type Cell, type State, uniqueName } from "../state/cell.js";
 import { partitionOfBatch } from "../state/partition.js";
+import { readOnly } from "../state/read-only.js";
 import { changesBetween, type Root, rootCell, type Settings } from "../state/settings.js";
-import { readOnly } from "../state/stores/read-only.js";
 import type { Filters, Job, SinkJob, StateJob } from "./job.js";
-import { NEVER } from "./signals.js";
 
 type AnyJob = SinkJob & Partial<Job>;
 

@@ -1,3 +1,4 @@
+import type { RunResult } from "../result.js";
 import { uniqueName } from "../state/cell.js";
 import { checkpointCell } from "../state/checkpoint.js";
 import { clip, type Interval } from "../state/intervals.js";
@@ -6,7 +7,6 @@ import type { BackfillOptions } from "./backfill.js";
 import { findFirstMonth } from "./first-month.js";
 import type { Job } from "./job.js";
 import { emptyTime, newestFirst, planEach, type Task, tasksFor } from "./plan.js";
-import type { RunResult } from "./result.js";
 import { Run, type RunProject } from "./run.js";
 import { workThrough } from "./schedule.js";
 

@@ -1,5 +1,5 @@
-import { DamagedObjectError } from "../sinks/entry.js";
-import type { Entry } from "../sinks/sink.js";
+import { DamagedObjectError } from "../destinations/entry.js";
+import type { Entry } from "../destinations/sink.js";
 import type { Segment } from "../state/checkpoint.js";
 import { overlaps } from "../state/intervals.js";
 import { UNDATED } from "../state/partition.js";

@@ -1,6 +1,8 @@
 import type { Project } from "../api/source.js";
 import { ApiError, BreachpipeError, StopError, UsageError } from "../errors.js";
 import { isGuid } from "../findings/summary.js";
+import { outcomeOf, type RunResult, reportQuota } from "../result.js";
+import { childOf } from "../signals.js";
 import type { State } from "../state/cell.js";
 import { lastRunCell, type RunCommand } from "../state/last-run.js";
 import { ProjectRecord } from "../state/project.js";
@@ -9,8 +11,6 @@ import { ceilSecond, floorSecond } from "../time.js";
 import { DEFAULT_TUNING, type Job, type Tuning } from "./job.js";
 import { checkDestinations, compareSettings, remember, retentionFloor, settingsOf, stateOf } from "./open.js";
 import { chooseProjects } from "./projects.js";
-import { outcomeOf, type RunResult, reportQuota } from "./result.js";
-import { childOf } from "./signals.js";
 import { Tally } from "./tally.js";
 
 // Below this, listing several partitions at once could use up the requests before a detail is fetched.

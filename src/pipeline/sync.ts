@@ -1,8 +1,8 @@
+import type { RunResult } from "../result.js";
 import { reach, subtract } from "../state/intervals.js";
 import { floorSecond } from "../time.js";
 import type { Job } from "./job.js";
 import { emptyTime, planEach, type Task, tasksFor } from "./plan.js";
-import type { RunResult } from "./result.js";
 import { Run, type RunProject } from "./run.js";
 import { type TaskResult, workThrough } from "./schedule.js";
 

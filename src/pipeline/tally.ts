@@ -1,6 +1,6 @@
 import type { Project } from "../api/source.js";
 import { BreachpipeError } from "../errors.js";
-import { type Counts, noCounts, type Progress, type ProjectResult } from "./result.js";
+import { type Counts, noCounts, type Progress, type ProjectResult } from "../result.js";
 
 const ALL_FAILED_AT = 5;
 

@@ -1,5 +1,6 @@
 import { StopError } from "../errors.js";
 import { eventType } from "../findings/event-types.js";
+import { childOf } from "../signals.js";
 import type { Holding } from "../state/holding.js";
 import { type Interval, subtract } from "../state/intervals.js";
 import type { Shift } from "./commit.js";
@@ -11,7 +12,6 @@ import { dueRows, retryRefused } from "./retry.js";
 import type { Run } from "./run.js";
 import { retryOf } from "./select.js";
 import { Selector } from "./selector.js";
-import { childOf } from "./signals.js";
 
 /** A `sync` asked for the partition, and has it now. */
 export class GaveWay extends StopError {

@@ -1,9 +1,9 @@
 import pLimit from "p-limit";
 import { z } from "zod";
+import type { StateStore } from "../destinations/store.js";
 import { StateError } from "../errors.js";
 import { parseJson } from "../json.js";
 import { backoffMs, type Runtime } from "../runtime.js";
-import type { StateStore } from "./store.js";
 
 /** Raised only together with a migration from every earlier format. */
 const FORMAT = 1;

@@ -1,7 +1,7 @@
 import { z } from "zod";
+import type { Stamp } from "../destinations/sink.js";
 import { isGuid, type Summary } from "../findings/summary.js";
 import { isObject } from "../json.js";
-import type { Stamp } from "../sinks/sink.js";
 import { NO_DATE, UNDATED } from "./partition.js";
 
 export const storedSummary = z.custom<Summary>(

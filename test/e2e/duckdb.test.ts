@@ -1,10 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, it } from "vitest";
+import { toEntry } from "../../src/destinations/entry.js";
+import { openSink } from "../../src/destinations/open.js";
 import { createNormalizer } from "../../src/findings/normalizer.js";
 import { fingerprint, readSummary } from "../../src/findings/summary.js";
-import { toEntry } from "../../src/sinks/entry.js";
-import { openSink } from "../../src/sinks/open.js";
 import { codeBlock } from "../support/code-block.js";
 import { freshFolder, signal, testConnection } from "../support/contracts/fixtures.js";
 import { testSandbox } from "../support/sandbox.js";

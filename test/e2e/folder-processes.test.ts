@@ -4,8 +4,8 @@ import { readdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, it, onTestFinished } from "vitest";
-import { openSink } from "../../src/sinks/open.js";
-import { openStore } from "../../src/state/stores/open.js";
+import { openSink } from "../../src/destinations/open.js";
+import { openStore } from "../../src/destinations/open-store.js";
 import { collect, entryOf, freshFolder, signal, testConnection } from "../support/contracts/fixtures.js";
 
 const built = (path) => JSON.stringify(new URL(`../../dist/${path}`, import.meta.url).href);

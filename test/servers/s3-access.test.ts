@@ -1,9 +1,9 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { openSink } from "../../src/sinks/open.js";
-import { Transport } from "../../src/sinks/s3/transport.js";
-import { openStore } from "../../src/state/stores/open.js";
+import { openSink } from "../../src/destinations/open.js";
+import { openStore } from "../../src/destinations/open-store.js";
+import { Transport } from "../../src/destinations/s3/transport.js";
 import { tempFolder } from "../support/cli.js";
 import { codeBlock } from "../support/code-block.js";
 import { batchOf, collect, entriesOf, signal, testConnection } from "../support/contracts/fixtures.js";

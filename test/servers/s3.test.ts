@@ -1,9 +1,9 @@
 import { HeadObjectCommand, PutObjectCommand } from "@aws-sdk/client-s3";
 import pLimit from "p-limit";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { DamagedObjectError } from "../../src/sinks/entry.js";
-import { openSink } from "../../src/sinks/open.js";
-import { openStore } from "../../src/state/stores/open.js";
+import { DamagedObjectError } from "../../src/destinations/entry.js";
+import { openSink } from "../../src/destinations/open.js";
+import { openStore } from "../../src/destinations/open-store.js";
 import { batchOf, collect, entriesOf, signal, testConnection } from "../support/contracts/fixtures.js";
 import { describeArchiveContract } from "../support/contracts/sink.js";
 import { describeStoreContract } from "../support/contracts/store.js";

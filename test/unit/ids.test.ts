@@ -1,9 +1,9 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { MAX_ROWS } from "../../src/cli/ids/cell.js";
+import { MAX_ID_FILE_BYTES, parseIds } from "../../src/cli/ids/file.js";
 import { UsageError } from "../../src/errors.js";
-import { MAX_ROWS } from "../../src/ids/cell.js";
-import { MAX_ID_FILE_BYTES, parseIds } from "../../src/ids/file.js";
 
 const A = "6f1c2a9e-4b7d-4c1a-9e55-0d3b8a7f2c10";
 const B = "0a7be3d1-92c4-4f60-8d1e-5b6c7d8e9fa0";

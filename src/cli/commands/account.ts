@@ -6,7 +6,7 @@ import { REDACTED } from "../../findings/values.js";
 import { printIntent, withAdmin } from "../admin.js";
 import type { Run } from "../commands.js";
 import type { Context } from "../context.js";
-import { printEither, printRecord } from "../record.js";
+import { printEither, printRecord } from "../terminal/record.js";
 
 /** A webhook's URL often carries a key in its query, so that is masked with the password. */
 function shown({ settings }: Context, webhook: Webhook): Webhook {

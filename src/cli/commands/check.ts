@@ -1,20 +1,21 @@
 import { tokenExpiry } from "../../api/token-expiry.js";
-import type { Location } from "../../config/location.js";
-import { requireSinks, statePlace } from "../../config/places.js";
+import type { Location } from "../../destinations/location.js";
+import { openSink } from "../../destinations/open.js";
+import { requireSinks, statePlace } from "../../destinations/places.js";
 import { compareSettings } from "../../pipeline/open.js";
 import { findProject } from "../../pipeline/projects.js";
-import { type Outcome, outcomeOf, reportQuota } from "../../pipeline/result.js";
+import { type Outcome, outcomeOf, reportQuota } from "../../result.js";
 import { silentLog } from "../../runtime.js";
-import { openSink } from "../../sinks/open.js";
 import type { Run } from "../commands.js";
-import { connectionOf, openNormalizer, readAuth } from "../connect.js";
+import { connectionOf, readAuth } from "../connect.js";
 import type { Context } from "../context.js";
 import { exitCode } from "../exit-code.js";
-import { count, minute } from "../format.js";
+import { openNormalizer } from "../normalizer.js";
 import { using, withClient, withSinkJob, withStateJob } from "../open.js";
-import { print, printJson } from "../output.js";
-import { describeQuota } from "../summary.js";
-import { paint, plain } from "../terminal.js";
+import { count, minute } from "../terminal/format.js";
+import { print, printJson } from "../terminal/output.js";
+import { describeQuota } from "../terminal/summary.js";
+import { paint, plain } from "../terminal/text.js";
 
 interface Check {
   check: "configuration" | "api" | "state" | "settings" | "sink";

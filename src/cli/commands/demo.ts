@@ -1,20 +1,20 @@
 import { readSettings } from "../../config/settings.js";
+import { type Archive, isArchive } from "../../destinations/sink.js";
 import { RISK_LEVELS } from "../../findings/summary.js";
-import type { RunResult } from "../../pipeline/result.js";
 import { sync } from "../../pipeline/sync.js";
-import { type Arrivals, keysOf, readArrivals } from "../../sandbox/arrivals.js";
+import type { RunResult } from "../../result.js";
 import { withCaFile } from "../../sandbox/ca-file.js";
 import { startSandbox } from "../../sandbox/sandbox.js";
 import { programName } from "../../sandbox/shell.js";
-import { type Archive, isArchive } from "../../sinks/sink.js";
 import { readCommandLine } from "../arguments.js";
+import { type Arrivals, keysOf, readArrivals } from "../arrivals.js";
 import type { Run } from "../commands.js";
 import type { Context } from "../context.js";
 import { using, withJob } from "../open.js";
-import { print, printJson } from "../output.js";
-import { summarize } from "../summary.js";
-import { table } from "../table.js";
-import { safeJson } from "../terminal.js";
+import { print, printJson } from "../terminal/output.js";
+import { summarize } from "../terminal/summary.js";
+import { table } from "../terminal/table.js";
+import { safeJson } from "../terminal/text.js";
 
 const FOLDER = "./breachpipe-demo";
 // Stored folders hold this very stream of events: another would give their ids other dates.

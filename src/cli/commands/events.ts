@@ -11,14 +11,14 @@ import type { Range } from "../../pipeline/job.js";
 import { findProject } from "../../pipeline/projects.js";
 import { passesRisk, passesType } from "../../pipeline/select.js";
 import type { Run } from "../commands.js";
-import { openNormalizer } from "../connect.js";
 import type { Context } from "../context.js";
 import { eventIdArguments } from "../event-ids.js";
-import { minute } from "../format.js";
-import { limitOf, type Part, printListing } from "../listing.js";
+import { openNormalizer } from "../normalizer.js";
 import { withClient } from "../open.js";
-import { printRecord } from "../record.js";
-import type { Cell } from "../table.js";
+import { minute } from "../terminal/format.js";
+import { limitOf, type Part, printListing } from "../terminal/listing.js";
+import { printRecord } from "../terminal/record.js";
+import type { Cell } from "../terminal/table.js";
 
 export const list: Run = async (context) => {
   if (!context.settings.project) {

@@ -2,12 +2,12 @@ import { quoted } from "../../config/suggest.js";
 import { UsageError } from "../../errors.js";
 import { dropFailures, type Failure, listFailures, retryFailures } from "../../operations/failures.js";
 import type { StateJob } from "../../pipeline/job.js";
-import type { Outcome } from "../../pipeline/result.js";
+import type { Outcome } from "../../result.js";
 import type { Run } from "../commands.js";
-import { count, minute } from "../format.js";
 import { withJob, withStateJob } from "../open.js";
-import { print, printJson } from "../output.js";
-import { type Cell, table } from "../table.js";
+import { count, minute } from "../terminal/format.js";
+import { print, printJson } from "../terminal/output.js";
+import { type Cell, table } from "../terminal/table.js";
 
 export const list: Run = (context) =>
   withStateJob(context, async (job) => {

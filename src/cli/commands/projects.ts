@@ -1,6 +1,6 @@
 import type { Run } from "../commands.js";
-import { printListing } from "../listing.js";
 import { withClient } from "../open.js";
+import { printListing } from "../terminal/listing.js";
 
 export const list: Run = (context) =>
   withClient(context, async (client) => {

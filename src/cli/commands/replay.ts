@@ -1,12 +1,12 @@
 import { labelOf, rangeOf } from "../../config/settings.js";
+import { openSink } from "../../destinations/open.js";
+import type { Archive } from "../../destinations/sink.js";
 import { UsageError } from "../../errors.js";
 import { replay } from "../../operations/replay.js";
-import { openSink } from "../../sinks/open.js";
-import type { Archive } from "../../sinks/sink.js";
 import type { Run } from "../commands.js";
 import { connectionOf } from "../connect.js";
 import { using, withSinkJob } from "../open.js";
-import { refuseMixedOutput } from "../output.js";
+import { refuseMixedOutput } from "../terminal/output.js";
 
 export const run: Run = async (context) => {
   const { settings } = context;

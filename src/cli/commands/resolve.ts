@@ -1,15 +1,15 @@
 import { UsageError } from "../../errors.js";
-import type { IdList } from "../../ids/file.js";
 import { type Change, setEachResolved } from "../../operations/resolve.js";
-import { type Outcome, outcomeOf } from "../../pipeline/result.js";
+import { type Outcome, outcomeOf } from "../../result.js";
 import type { Run } from "../commands.js";
 import type { Context } from "../context.js";
 import { eventIdArguments } from "../event-ids.js";
-import { count, number } from "../format.js";
+import type { IdList } from "../ids/file.js";
 import { withClient } from "../open.js";
-import { print } from "../output.js";
-import { printEither } from "../record.js";
-import { plain } from "../terminal.js";
+import { count, number } from "../terminal/format.js";
+import { print } from "../terminal/output.js";
+import { printEither } from "../terminal/record.js";
+import { plain } from "../terminal/text.js";
 
 const STATUSES = ["resolved", "reopened", "would_resolve", "would_reopen", "failed", "invalid", "stopped"] as const;
 
@@ -73,7 +73,7 @@ async function gatherIds({ args, settings, runtime, stop }: Context): Promise<Pi
       throw new UsageError("Give event ids as arguments, or a file of them with --file.", "usage");
     return { ids: [...new Set(typed)], badLines: [] };
   }
-  const { readIdFile } = await import("../../ids/file.js");
+  const { readIdFile } = await import("../ids/file.js");
   const list = await readIdFile(file, column, stop.signal);
   if (list.passedOver.length > 0) {
     runtime.log.warn({}, `Taken for a title and passed over: line ${list.passedOver.join(", ")} of the file.`);

@@ -8,7 +8,7 @@ import { programName, shellWord } from "../../sandbox/shell.js";
 import type { Run } from "../commands.js";
 import type { Context } from "../context.js";
 import { using } from "../open.js";
-import { print, printJson } from "../output.js";
+import { print, printJson } from "../terminal/output.js";
 
 // A shell that was set up for the real service has these. They would clash with ours, or lead away from the sandbox.
 const RIVALS = ["TOKEN_FILE", "API_KEY", "API_KEY_FILE", "ADMIN_URL", "ADMIN_USER_FILE", "ADMIN_PASSWORD_FILE"];

@@ -1,13 +1,13 @@
 import { type ProjectStatus, type Span, type Status, status } from "../../operations/status.js";
-import type { Outcome } from "../../pipeline/result.js";
+import type { Outcome } from "../../result.js";
 import type { Run } from "../commands.js";
-import { count, duration, minute } from "../format.js";
 import { withStateJob } from "../open.js";
-import { print, printJson } from "../output.js";
-import { describeQuota } from "../summary.js";
-import { table } from "../table.js";
-import { plain } from "../terminal.js";
-import { LEGEND, startOf, timeline } from "../timeline.js";
+import { count, duration, minute } from "../terminal/format.js";
+import { print, printJson } from "../terminal/output.js";
+import { describeQuota } from "../terminal/summary.js";
+import { table } from "../terminal/table.js";
+import { plain } from "../terminal/text.js";
+import { LEGEND, startOf, timeline } from "../terminal/timeline.js";
 
 const MAX_SPANS = 5;
 

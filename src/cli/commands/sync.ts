@@ -1,8 +1,8 @@
 import { UsageError } from "../../errors.js";
 import type { Job } from "../../pipeline/job.js";
 import { stateOf } from "../../pipeline/open.js";
-import type { RunResult } from "../../pipeline/result.js";
 import { sync } from "../../pipeline/sync.js";
+import type { RunResult } from "../../result.js";
 import { ProjectRecord } from "../../state/project.js";
 import { iso } from "../../time.js";
 import type { Run } from "../commands.js";

@@ -2,14 +2,14 @@ import { checkTokenId, type Token } from "../../api/admin.js";
 import { BreachpipeError, UsageError } from "../../errors.js";
 import { REDACTED } from "../../findings/values.js";
 import { rotateToken, successorOf } from "../../operations/rotate.js";
-import type { Outcome } from "../../pipeline/result.js";
+import type { Outcome } from "../../result.js";
 import { printIntent, withAdmin } from "../admin.js";
 import type { Run } from "../commands.js";
-import { confirm } from "../confirm.js";
 import type { Context } from "../context.js";
-import { printListing } from "../listing.js";
-import { printEither, printRecord } from "../record.js";
-import { plain } from "../terminal.js";
+import { confirm } from "../terminal/confirm.js";
+import { printListing } from "../terminal/listing.js";
+import { printEither, printRecord } from "../terminal/record.js";
+import { plain } from "../terminal/text.js";
 
 const idOf = ({ args }: Context): string => checkTokenId(args[0] ?? "");
 

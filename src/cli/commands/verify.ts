@@ -4,10 +4,10 @@ import { DIFFERENCES } from "../../operations/compare.js";
 import { type VerifyJob, type VerifyResult, verify } from "../../operations/verify.js";
 import type { Run } from "../commands.js";
 import { exitCode } from "../exit-code.js";
-import { count, number } from "../format.js";
 import { withJob, withSinkJob } from "../open.js";
-import { print, printJson, printSummary, refuseMixedOutput } from "../output.js";
-import { table } from "../table.js";
+import { count, number } from "../terminal/format.js";
+import { print, printJson, printSummary, refuseMixedOutput } from "../terminal/output.js";
+import { table } from "../terminal/table.js";
 
 const MAX_SHOWN = 20;
 

@@ -1,7 +1,7 @@
 import { describe, expect, it, onTestFinished } from "vitest";
 import { fixedSecret } from "../../../src/config/secret.js";
+import { openSink } from "../../../src/destinations/open.js";
 import { indexTemplate } from "../../../src/findings/index-template.js";
-import { openSink } from "../../../src/sinks/open.js";
 import { batchOf, entriesOf, signal, testConnection } from "../../support/contracts/fixtures.js";
 import { startProxy } from "../../support/proxy.js";
 import { freshIndex, openSearchUrl, removeIndex, rest, startElasticFront } from "../../support/servers/opensearch.js";

@@ -1,6 +1,6 @@
 import { describe, onTestFinished } from "vitest";
-import { openSink } from "../../../src/sinks/open.js";
-import { openStore } from "../../../src/state/stores/open.js";
+import { openSink } from "../../../src/destinations/open.js";
+import { openStore } from "../../../src/destinations/open-store.js";
 import { testConnection } from "../../support/contracts/fixtures.js";
 import { describeSinkContract } from "../../support/contracts/sink.js";
 import { describeStoreContract } from "../../support/contracts/store.js";

@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { toEntry } from "../../../src/destinations/entry.js";
+import { openSink } from "../../../src/destinations/open.js";
 import { createNormalizer } from "../../../src/findings/normalizer.js";
 import { fingerprint, readSummary } from "../../../src/findings/summary.js";
 import { isObject } from "../../../src/json.js";
 import { startSandbox } from "../../../src/sandbox/sandbox.js";
-import { toEntry } from "../../../src/sinks/entry.js";
-import { openSink } from "../../../src/sinks/open.js";
 import { batchOf, entryOf, signal, testConnection } from "../../support/contracts/fixtures.js";
 import { freshIndex, openSearchUrl, rest } from "../../support/servers/opensearch.js";
 import { start } from "./helpers.js";

@@ -1,8 +1,8 @@
 import { gunzipSync } from "node:zlib";
 import { expect, onTestFinished } from "vitest";
+import { openSink } from "../../../src/destinations/open.js";
+import { openStore } from "../../../src/destinations/open-store.js";
 import { systemClock } from "../../../src/runtime.js";
-import { openSink } from "../../../src/sinks/open.js";
-import { openStore } from "../../../src/state/stores/open.js";
 import { batchOf, signal, testConnection } from "../../support/contracts/fixtures.js";
 import { startFaultProxy } from "../../support/servers/fault-proxy.js";
 import { freshIndex, openSearchUrl } from "../../support/servers/opensearch.js";

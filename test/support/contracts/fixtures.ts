@@ -2,8 +2,8 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
+import { toEntry } from "../../../src/destinations/entry.js";
 import { systemRuntime } from "../../../src/runtime.js";
-import { toEntry } from "../../../src/sinks/entry.js";
 
 export const PROJECT = "7d1c0a52-3f4b-4c6d-8e9f-0a1b2c3d4e5f";
 export const signal = new AbortController().signal;

@@ -1,5 +1,5 @@
 import { describe, expect, it, onTestFinished } from "vitest";
-import { isArchive } from "../../../src/sinks/sink.js";
+import { isArchive } from "../../../src/destinations/sink.js";
 import { batchOf, collect, entriesOf, entryOf, PROJECT, signal } from "./fixtures.js";
 
 const sorted = (documents) => documents.toSorted((a, b) => a.event.id.localeCompare(b.event.id));

@@ -1,6 +1,6 @@
+import type { Batch, Entry } from "../../../src/destinations/sink.js";
 import { createNormalizer } from "../../../src/findings/normalizer.js";
 import { silentLog } from "../../../src/runtime.js";
-import type { Batch, Entry } from "../../../src/sinks/sink.js";
 import { DAY_MS } from "../../../src/time.js";
 import { type Fault, Process } from "./process.js";
 import { guid, ModelService } from "./service.js";

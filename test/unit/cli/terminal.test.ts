@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { duration } from "../../../src/cli/format.js";
-import { summarize } from "../../../src/cli/summary.js";
-import { table } from "../../../src/cli/table.js";
-import { plain, safeJson } from "../../../src/cli/terminal.js";
-import { emptyResult } from "../../../src/pipeline/result.js";
+import { duration } from "../../../src/cli/terminal/format.js";
+import { summarize } from "../../../src/cli/terminal/summary.js";
+import { table } from "../../../src/cli/terminal/table.js";
+import { plain, safeJson } from "../../../src/cli/terminal/text.js";
+import { emptyResult } from "../../../src/result.js";
 
 const HOSTILE = [..."\x1b\x07\x08\x7f\x9b\x9d\r\n\u202e\u2066\u200f\u2028"];
 const hostileText = fc.string({ unit: fc.constantFrom(...HOSTILE, "[", "]", "2", "J", "m", "é", "\\", '"') });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { startOf, timeline } from "../../../src/cli/timeline.js";
+import { startOf, timeline } from "../../../src/cli/terminal/timeline.js";
 
 const DAY = 86_400_000;
 const span = (from: number, to: number) => ({

@@ -2,7 +2,7 @@
 import { createRequire } from "node:module";
 import { Ajv } from "ajv";
 import { describe, expect, it } from "vitest";
-import { probeBody } from "../../../src/sinks/splunk/encode.js";
+import { probeBody } from "../../../src/destinations/splunk/encode.js";
 import { elasticRules, lensPanels, projectFile, splunkConf, studioDashboard } from "../../support/dashboards.js";
 import { isList, NUMBERS, typeOf, typesFor } from "./fields.js";
 

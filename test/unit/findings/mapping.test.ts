@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { toEntry } from "../../../src/sinks/entry.js";
+import { toEntry } from "../../../src/destinations/entry.js";
 import {
   cleaned,
   DAY,

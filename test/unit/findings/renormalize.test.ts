@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
+import { stampOf } from "../../../src/destinations/entry.js";
 import { FIELDS, REQUIRED_FIELDS } from "../../../src/findings/fields.js";
 import { originOf } from "../../../src/findings/normalizer.js";
-import { stampOf } from "../../../src/sinks/entry.js";
 import { DAY, DETAILS, documentOf, MARKER, NOW, normalizer } from "./records.js";
 
 const summary = { asset: { type: "EMAIL", value: "kim@acme.example" }, score: 3 };

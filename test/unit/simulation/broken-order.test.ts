@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, it, vi } from "vitest";
 import { deliver } from "../../../src/pipeline/deliver.js";
 import { deliveredRow } from "../../../src/pipeline/select.js";
-import { NEVER } from "../../../src/pipeline/signals.js";
+import { NEVER } from "../../../src/signals.js";
 import { uniqueName } from "../../../src/state/cell.js";
 import { batchPrefix } from "../../../src/state/partition.js";
 import { play } from "../../support/simulation/play.js";

@@ -1,0 +1,98 @@
+import { UsageError } from "../../errors.js";
+import { type Column, idsIn } from "./cell.js";
+
+const MAX_NAMED = 12;
+const MAX_NAME_LENGTH = 60;
+
+/** `Event ID`, `event_id` and `event.id.keyword` are one name. */
+export function bareName(name: string): string {
+  const plain = name.slice(0, 200).normalize("NFKC").toLowerCase();
+  return plain.replace(/\.keyword$/, "").replace(/[^\p{L}\p{N}]/gu, "");
+}
+
+// `result` and `_source` wrap a document in Splunk's and Elasticsearch's JSON.
+const EVENT_ID = /^(result|source|fields|nordstellar)?(event|finding)(id|guid|uuid)s?$/;
+const DOCUMENT = /^(result)?raw$/;
+const ANY_ID = /^(id|guid|uuid)s?$/;
+const OTHER_ID = /(project|organi[sz]ation|asset)(id|guid|uuid)?s?$/;
+
+/** Whether a header cell names the column that we look for, or may. */
+export function isTellingName(name: string, asked: string | undefined): boolean {
+  const bare = bareName(name);
+  return (
+    bare !== "" && ([EVENT_ID, DOCUMENT, ANY_ID].some((known) => known.test(bare)) || bare === bareName(asked ?? ""))
+  );
+}
+
+function describe(columns: Column[]): string {
+  const names = columns.slice(0, MAX_NAMED).map(({ name, number }) => {
+    const quoted = JSON.stringify(name.slice(0, MAX_NAME_LENGTH));
+    if (number === undefined) return quoted;
+    return name ? `${quoted} (column ${number})` : `column ${number}`;
+  });
+  return names.join(", ") + (columns.length > MAX_NAMED ? ", and more" : "");
+}
+
+const hasIds = (column: Column): boolean => column.hasIds;
+
+/** Columns with the same ids in the same rows are one choice: Kibana exports both `_id` and `event.id`. */
+function distinct(columns: Column[]): Column[] {
+  if (columns.length < 2 || columns.length > MAX_NAMED) return columns;
+  const content = (column: Column): string => JSON.stringify(column.cells().map(({ text }) => idsIn(text)));
+  const contents = columns.map(content);
+  return columns.filter((_, index) => contents.indexOf(contents[index] ?? "") === index);
+}
+
+function askedFor(columns: Column[], asked: string): Column[] {
+  const rules = [
+    ({ name }: Column) => name === asked,
+    ({ number }: Column) => String(number) === asked,
+    ({ name }: Column) => name !== "" && bareName(name) === bareName(asked),
+  ];
+  return rules.map((rule) => columns.filter(rule)).find((found) => found.length > 0) ?? [];
+}
+
+function likeliest(columns: Column[]): Column[] {
+  const named = (pattern: RegExp): Column[] => columns.filter(({ name }) => pattern.test(bareName(name)));
+  const isRecord = named(/^projectid$/).length > 0;
+  const others = new Set(named(OTHER_ID));
+  const choices = [
+    () => named(EVENT_ID),
+    () => named(DOCUMENT).filter(hasIds),
+    // A bare `id` may be a ticket's, except in the service's own records.
+    () => (isRecord ? named(/^id$/).filter(hasIds) : []),
+    () => columns.filter((column) => !others.has(column) && hasIds(column)),
+  ];
+  for (const choice of choices) {
+    const found = choice();
+    if (found.length > 0) return found;
+  }
+  return [];
+}
+
+/** The column of event ids. Never a guess between two that differ. */
+export function chooseColumn(columns: Column[], asked: string | undefined, label: string): Column {
+  const [chosen, ...rivals] = distinct(asked === undefined ? likeliest(columns) : askedFor(columns, asked));
+  if (chosen && rivals.length === 0) return chosen;
+  const refuse = (problem: string): UsageError => new UsageError(`${label} ${problem}`, "usage");
+  if (chosen) {
+    throw refuse(
+      `has several columns that may hold the event ids: ${describe([chosen, ...rivals])}. Choose one with --column.`,
+    );
+  }
+  const withIds = columns.filter(hasIds);
+  if (withIds.length === 0) throw noIds(label);
+  const problem = asked === undefined ? "has no column of event ids" : "lacks the column that --column names";
+  throw refuse(`${problem}. There are GUIDs in ${describe(withIds)}. Export event.id too, or choose with --column.`);
+}
+
+export function tooLarge(label: string, limit: string): UsageError {
+  return new UsageError(`${label} holds more than ${limit}. Export only the event.id column, or split it.`, "usage");
+}
+
+export function noIds(label: string): UsageError {
+  return new UsageError(
+    `${label} holds no event id (8-4-4-4-12 hex digits). Give one id on each line, NDJSON, or a CSV with an event.id column.`,
+    "usage",
+  );
+}
