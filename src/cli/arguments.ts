@@ -1,11 +1,11 @@
 import { parseArgs } from "node:util";
 import { refuseSecret } from "../config/credentials.js";
-import type { Layer } from "../config/given.js";
 import { keyOf } from "../config/option.js";
-import { isSwitch, OPTION_NAMES, type OptionName, takes } from "../config/options.js";
+import type { Layer } from "../config/settings.js";
 import { didYouMean, quoted } from "../config/suggest.js";
 import { UsageError } from "../errors.js";
 import { COMMANDS, type Command, commandsUnder } from "./commands.js";
+import { isSwitch, OPTION_NAMES, type OptionName, takes } from "./options.js";
 
 const BY_KEY = new Map(OPTION_NAMES.map((name) => [keyOf(name), name]));
 const BUILT_IN = /^(h|help|V|version)$/;

@@ -1,11 +1,9 @@
 #!/usr/bin/env node
-import { keepHeapSmall } from "./heap.js";
-import { Stop } from "./stop.js";
+import { Stop } from "../stop.js";
 
 // Before the slower imports, so that an early signal too ends with a result.
 const stop = new Stop();
 for (const name of ["SIGTERM", "SIGINT"]) process.on(name, () => stop.signalled(name));
-keepHeapSmall();
 const { main } = await import("./main.js");
 
 // An explicit exit, since a request or a write that hangs must not keep the process alive.

@@ -1,8 +1,8 @@
 import type { Environment } from "../config/credentials.js";
-import type { Layer } from "../config/given.js";
-import type { Settings } from "../config/settings.js";
+import type { Layer } from "../config/settings.js";
 import type { Runtime } from "../runtime.js";
-import type { Stop } from "./stop.js";
+import type { Stop } from "../stop.js";
+import type { Settings } from "./options.js";
 import type { ProgressDisplay } from "./terminal/progress.js";
 
 /** What a command gets. */

@@ -1,9 +1,9 @@
 import type { Environment } from "../config/credentials.js";
-import type { Layer } from "../config/given.js";
-import { readOption, readSettings, type Settings } from "../config/settings.js";
-import { readVariables } from "../config/variables.js";
+import type { Layer } from "../config/settings.js";
+import { readOption, readVariables } from "../config/settings.js";
 import { type CommandLine, checkCommandLine } from "./arguments.js";
 import type { Command } from "./commands.js";
+import { OPTIONS, readSettings, type Settings } from "./options.js";
 
 /** How to report. It is known even when the rest is wrong, so that the error is reported that way too. */
 export type Style = Pick<Settings, "json" | "logLevel" | "logFormat" | "terminationLog">;
@@ -15,10 +15,10 @@ export type Invocation = { style: Style } & (
 
 /** Puts flags, variables and the file together. It never throws. */
 export async function readInvocation(line: CommandLine, env: Environment): Promise<Invocation> {
-  const layers = [line.layer, readVariables(env)];
+  const layers = [line.layer, readVariables(OPTIONS, env)];
   try {
-    const path = readOption("config", layers);
-    if (path !== undefined) layers.push((await import("../config/file.js")).readConfigFile(path));
+    const path = readOption(OPTIONS, "config", layers);
+    if (path !== undefined) layers.push((await import("../config/file.js")).readConfigFile(OPTIONS, path));
     const { command, args } = checkCommandLine(line);
     const settings = readSettings(command.name, layers);
     return { style: settings, command, args, settings };
@@ -35,8 +35,8 @@ export async function readInvocation(line: CommandLine, env: Environment): Promi
 
 function orDefault<Name extends keyof Style>(name: Name, layers: Layer[]): Settings[Name] {
   try {
-    return readOption(name, layers);
+    return readOption(OPTIONS, name, layers);
   } catch {
-    return readOption(name, []);
+    return readOption(OPTIONS, name, []);
   }
 }

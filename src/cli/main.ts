@@ -1,18 +1,18 @@
 import { readFileSync } from "node:fs";
 import type { Environment } from "../config/credentials.js";
-import { takes } from "../config/options.js";
-import { nearMisses } from "../config/variables.js";
+import { nearMisses } from "../config/settings.js";
 import { BreachpipeError } from "../errors.js";
 import { type Outcome, outcomeOf } from "../result.js";
 import { type Log, systemClock, systemRuntime } from "../runtime.js";
+import type { Stop } from "../stop.js";
 import { type CommandLine, readCommandLine } from "./arguments.js";
 import { type Command, commandsUnder } from "./commands.js";
 import type { Context } from "./context.js";
 import { exitCode } from "./exit-code.js";
 import { readInvocation } from "./invocation.js";
 import { publishMetrics } from "./metrics.js";
+import { OPTIONS, takes } from "./options.js";
 import { logOutcome, reportResult, resultOf } from "./report.js";
-import type { Stop } from "./stop.js";
 import { createLog, logsText } from "./terminal/log.js";
 import { flush, hasPrinted, print, printJson, watchOutput } from "./terminal/output.js";
 import { ProgressDisplay } from "./terminal/progress.js";
@@ -28,7 +28,7 @@ export async function main(argv: string[], env: Environment, stop: Stop): Promis
   const invocation = await readInvocation(line, env);
   const log = await createLog(invocation.style);
   const progress = new ProgressDisplay();
-  for (const warning of nearMisses(env)) log.warn({}, warning);
+  for (const warning of nearMisses(OPTIONS, env)) log.warn({}, warning);
 
   let outcome: Outcome;
   if ("error" in invocation) outcome = explain(invocation.error, log);

@@ -1,13 +1,10 @@
 import { type Document, type ErrorCode, isAlias, isMap, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
 import { UsageError } from "../errors.js";
 import { refuseSecret } from "./credentials.js";
-import type { Layer } from "./given.js";
 import { keyOf, nameFor } from "./option.js";
-import { OPTION_NAMES, optionOf } from "./options.js";
+import type { Layer, OptionTable } from "./settings.js";
 import { didYouMean, quoted } from "./suggest.js";
 import { readTextFile } from "./text-file.js";
-
-const KEYS = OPTION_NAMES.filter((name) => name !== "config");
 
 // The parser's own messages quote the file, which may hold a password.
 const REMEDIES: Partial<Record<ErrorCode, string>> = {
@@ -22,7 +19,8 @@ const REMEDY =
   'Write each option as key: value, and put quotes around a value that is "-" or holds special characters.';
 
 /** Reads a YAML or JSON file. Every scalar stays the text that was typed, so that it means what the flag would. */
-export function readConfigFile(path: string): Layer {
+export function readConfigFile(table: OptionTable, path: string): Layer {
+  const names = Object.keys(table).filter((name) => name !== "config");
   const lineCounter = new LineCounter();
   // Text copied from a web page has no-break spaces or a code fence. Editors put // comments in JSON.
   const text = readTextFile(path, `The configuration file ${path}`)
@@ -42,14 +40,14 @@ export function readConfigFile(path: string): Layer {
     const key = isScalar(pair.key) ? String(pair.key.value).trim() : "";
     if (key === "$schema") continue;
     const line = lineAt(pair.key?.range[0]);
-    const name = nameFor(key, KEYS);
+    const name = nameFor(key, names);
     if (!name) {
       refuseSecret(key, `${line}: the key ${key}`);
-      const hint = didYouMean(key, KEYS.map(keyOf)) || " The keys are the flags without their dashes.";
+      const hint = didYouMean(key, names.map(keyOf)) || " The keys are the flags without their dashes.";
       throw new UsageError(`${line}: unknown key${/^[\w -]+$/.test(key) ? quoted(key) : ""}.${hint}`);
     }
     const where = `${key} (${line})`;
-    const { repeatable } = optionOf(name);
+    const repeatable = table[name]?.repeatable;
     if (layer.has(name)) {
       throw new UsageError(`${where} is set twice. ${repeatable ? "Give one list, as in [a, b]" : "Remove one"}.`);
     }

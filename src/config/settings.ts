@@ -1,29 +1,43 @@
 import { UsageError } from "../errors.js";
-import type { Range } from "../pipeline/job.js";
 import { iso } from "../time.js";
-import { type Given, type Layer, splitCommas } from "./given.js";
-import type { SettingsOf } from "./option.js";
-import { keyOf } from "./option.js";
-import { isSwitch, OPTION_NAMES, type OPTIONS, type OptionName, optionOf, takes } from "./options.js";
-import { quoted } from "./suggest.js";
+import { type Environment, readVariable, SECRET_NAMES } from "./credentials.js";
+import { keyOf, type Option, type SettingsOf, variableOf } from "./option.js";
+import { nearest, quoted } from "./suggest.js";
+import type { Moment } from "./time.js";
+import { toggle } from "./values.js";
 
-/** Every option, parsed. One that the command does not take has its default. */
-export type Settings = SettingsOf<typeof OPTIONS>;
+/** Options by name. */
+export type OptionTable = Record<string, Option>;
+
+/** What the flags, the variables or the file say, by option name, unparsed. `where` names the place in an error. */
+export type Layer = Map<string, { texts: string[]; where: string }>;
+
+export const isSwitch = (option: Option): boolean => option.value === toggle;
+
+export function takes(command: string, { commands }: Option): boolean {
+  return commands?.some((taker) => taker === command || command.startsWith(`${taker} `)) ?? true;
+}
+
+const splitCommas = (text: string): string[] => text.split(",").flatMap((part) => part.trim() || []);
 
 /** One option, from the first layer that has it. */
-export function readOption<Name extends OptionName>(name: Name, layers: Layer[]): Settings[Name] {
-  const option = optionOf(name);
-  const fallback = isSwitch(name) ? "false" : option.default;
+export function readOption<Table extends OptionTable, Name extends keyof Table & string>(
+  table: Table,
+  name: Name,
+  layers: Layer[],
+): SettingsOf<Table>[Name] {
+  const option = table[name] as Option;
+  const fallback = isSwitch(option) ? "false" : option.default;
   const given =
     layers.find((layer) => layer.has(name))?.get(name) ??
     (fallback === undefined ? undefined : { texts: [fallback], where: `--${keyOf(name)}` });
   const texts = option.repeatable === "commas" ? given?.texts.flatMap(splitCommas) : given?.texts;
   if (given && texts?.length === 0) throw new UsageError(`${given.where} needs a value.`, "usage");
-  const values = given && texts?.map((text) => parse(name, text.trim(), given));
-  return (option.repeatable ? values : values?.at(-1)) as Settings[Name];
+  const values = given && texts?.map((text) => parse(option, text.trim(), given.where));
+  return (option.repeatable ? values : values?.at(-1)) as SettingsOf<Table>[Name];
 }
 
-function parse(name: OptionName, text: string, { where }: Given): unknown {
+function parse({ value }: Option, text: string, where: string): unknown {
   if (text === "") throw new UsageError(`${where} needs a value.`, "usage");
   if (/\p{Cc}/u.test(text)) {
     throw new UsageError(
@@ -31,20 +45,50 @@ function parse(name: OptionName, text: string, { where }: Given): unknown {
       "usage",
     );
   }
-  const { data, error } = optionOf(name).value.parser.safeParse(text);
+  const { data, error } = value.parser.safeParse(text);
   if (!error) return data;
-  const shown = /^(URL|LOCATION)$/.test(optionOf(name).value.label) ? "" : quoted(text);
+  const shown = /^(URL|LOCATION)$/.test(value.label) ? "" : quoted(text);
   throw new UsageError(`Invalid value${shown} for ${where}. ${error.issues[0]?.message}`, "usage");
 }
 
-/** Earlier layers win. What belongs to other commands is not even parsed, so that one file can serve them all. */
-export function readSettings(command: string, layers: Layer[]): Settings {
-  const entries = OPTION_NAMES.map((name) => [name, readOption(name, takes(command, name) ? layers : [])]);
-  return Object.fromEntries(entries) as Settings;
+const PREFIX = "BREACHPIPE_";
+
+/** Kubernetes describes each Service of the namespace in variables, and one may be called breachpipe. */
+function isFromKubernetes(variable: string, text: string): boolean {
+  return /_SERVICE_(HOST|PORT)|_PORT_\d+_/.test(variable) || (variable.endsWith("_PORT") && /^\w+:\/\//.test(text));
 }
 
-/** `--from` and `--to`, as of `now`. */
-export function rangeOf(settings: Pick<Settings, "from" | "to">, now: number): Range {
+export function readVariables(table: OptionTable, env: Environment): Layer {
+  const layer: Layer = new Map();
+  for (const [name, { repeatable }] of Object.entries(table)) {
+    const where = variableOf(name);
+    const text = readVariable(env, where);
+    if (text && !isFromKubernetes(where, text))
+      layer.set(name, { where, texts: repeatable ? splitCommas(text) : [text] });
+  }
+  return layer;
+}
+
+/** A warning for each variable that is nearly one of ours. */
+export function nearMisses(table: OptionTable, env: Environment): string[] {
+  const secrets = SECRET_NAMES.flatMap((name) => [name, `${name}File`]);
+  const known = [...Object.keys(table), ...secrets].map((name) => variableOf(name).slice(PREFIX.length));
+  return Object.keys(env).flatMap((variable) => {
+    const text = variable.toUpperCase().startsWith(PREFIX) && readVariable(env, variable);
+    const name = variable.slice(PREFIX.length);
+    if (!text || isFromKubernetes(variable, text) || (variable.startsWith(PREFIX) && known.includes(name))) return [];
+    const meant = nearest(name, known);
+    return meant ? [`${variable} is not known, and is ignored. Did you mean ${PREFIX}${meant}?`] : [];
+  });
+}
+
+interface TypedRange {
+  from: Moment | undefined;
+  to: Moment | undefined;
+}
+
+/** `--from` and `--to` in epoch milliseconds, as of `now`. */
+export function rangeOf(settings: TypedRange, now: number): { from?: number; to?: number } {
   const from = settings.from?.at(now);
   const to = settings.to?.at(now);
   if ((from ?? 0) < (to ?? now)) return { from, to };
@@ -56,6 +100,4 @@ export function rangeOf(settings: Pick<Settings, "from" | "to">, now: number): R
 }
 
 /** Names a range as it was typed, so that tonight's `--from 90d` resumes last night's. */
-export function labelOf({ from, to }: Pick<Settings, "from" | "to">): string {
-  return `${from?.text ?? ""}..${to?.text ?? ""}`;
-}
+export const labelOf = ({ from, to }: TypedRange): string => `${from?.text ?? ""}..${to?.text ?? ""}`;

@@ -1,17 +1,24 @@
-import { type OptionName, optionOf } from "../config/options.js";
-import { readOption, type Settings } from "../config/settings.js";
+import { API_OPTIONS } from "../api/options.js";
+import type { SettingsOf } from "../config/option.js";
+import { readOption } from "../config/settings.js";
+import { DESTINATION_OPTIONS } from "../destinations/options.js";
 import { UsageError } from "../errors.js";
+import { DOCUMENT_OPTIONS } from "../findings/options.js";
 import { isGuid } from "../findings/summary.js";
-import type { Range } from "../pipeline/job.js";
+import { NETWORK_OPTIONS } from "../net/options.js";
+import { JOB_OPTIONS } from "../pipeline/options.js";
 import type { DateRange } from "./types.js";
+
+const OPTIONS = { ...API_OPTIONS, ...NETWORK_OPTIONS, ...DESTINATION_OPTIONS, ...JOB_OPTIONS, ...DOCUMENT_OPTIONS };
+type Settings = SettingsOf<typeof OPTIONS>;
 
 export const misuse = (message: string): UsageError => new UsageError(message, "usage");
 
 /** Reads a property as the command line reads the option `name`, so that both have the same checks and defaults. */
-export function option<Name extends OptionName>(name: Name, value?: unknown, where: string = name): Settings[Name] {
-  if (value === undefined || (Array.isArray(value) && value.length === 0)) return readOption(name, []);
-  if (optionOf(name).repeatable && !Array.isArray(value)) throw misuse(`${where} must be an array.`);
-  return readOption(name, [new Map([[name, { where, texts: [value].flat().map(String) }]])]);
+export function option<Name extends keyof Settings>(name: Name, value?: unknown, where: string = name): Settings[Name] {
+  if (value === undefined || (Array.isArray(value) && value.length === 0)) return readOption(OPTIONS, name, []);
+  if ("repeatable" in OPTIONS[name] && !Array.isArray(value)) throw misuse(`${where} must be an array.`);
+  return readOption(OPTIONS, name, [new Map([[name, { where, texts: [value].flat().map(String) }]])]);
 }
 
 /** A misspelt filter would otherwise load everything. */
@@ -30,7 +37,7 @@ export function timeOf(date: Date | undefined, where: string): number | undefine
   throw misuse(`${where} must be a valid Date, from 1970 on.`);
 }
 
-export function rangeOf(dates: DateRange): Range {
+export function rangeOf(dates: DateRange): { from?: number; to?: number } {
   const range = { from: timeOf(dates.from, "from"), to: timeOf(dates.to, "to") };
   if ((range.from ?? 0) < (range.to ?? Date.now())) return range;
   throw misuse("from must be before to, which is exclusive and by default now.");

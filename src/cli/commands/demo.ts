@@ -1,4 +1,3 @@
-import { readSettings } from "../../config/settings.js";
 import { type Archive, isArchive } from "../../destinations/sink.js";
 import { RISK_LEVELS } from "../../findings/summary.js";
 import { sync } from "../../pipeline/sync.js";
@@ -11,6 +10,7 @@ import { type Arrivals, keysOf, readArrivals } from "../arrivals.js";
 import type { Run } from "../commands.js";
 import type { Context } from "../context.js";
 import { using, withJob } from "../open.js";
+import { readSettings } from "../options.js";
 import { print, printJson } from "../terminal/output.js";
 import { summarize } from "../terminal/summary.js";
 import { table } from "../terminal/table.js";

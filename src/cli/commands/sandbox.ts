@@ -1,5 +1,4 @@
 import { once } from "node:events";
-import type { Settings } from "../../config/settings.js";
 import { errorCode, UsageError } from "../../errors.js";
 import { withCaFile } from "../../sandbox/ca-file.js";
 import { MAX_EVENTS, STREAM_START } from "../../sandbox/events/history.js";
@@ -8,6 +7,7 @@ import { programName, shellWord } from "../../sandbox/shell.js";
 import type { Run } from "../commands.js";
 import type { Context } from "../context.js";
 import { using } from "../open.js";
+import type { Settings } from "../options.js";
 import { print, printJson } from "../terminal/output.js";
 
 // A shell that was set up for the real service has these. They would clash with ours, or lead away from the sandbox.

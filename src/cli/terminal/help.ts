@@ -1,6 +1,6 @@
 import yargs, { type Argv } from "yargs";
-import { describeDefault, flagOf, OPTION_NAMES, optionOf, takes } from "../../config/options.js";
 import { type Command, commandsUnder } from "../commands.js";
+import { describeDefault, flagOf, OPTION_NAMES, optionOf, takes } from "../options.js";
 
 const MAX_WIDTH = 110;
 

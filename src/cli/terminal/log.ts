@@ -1,5 +1,5 @@
-import type { Settings } from "../../config/settings.js";
 import type { Log } from "../../runtime.js";
+import type { Settings } from "../options.js";
 import { CLEAR_LINE, type Colour, isTerminal, paint, plain, safeJson } from "./text.js";
 
 export type LogSettings = Pick<Settings, "logLevel" | "logFormat">;

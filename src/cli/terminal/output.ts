@@ -1,5 +1,5 @@
-import type { Settings } from "../../config/settings.js";
 import { BreachpipeError, errorCode, UsageError } from "../../errors.js";
+import type { Settings } from "../options.js";
 import { logsText } from "./log.js";
 import { safeJson } from "./text.js";
 

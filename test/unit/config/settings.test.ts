@@ -4,12 +4,12 @@ import { rootCertificates } from "node:tls";
 import { Ajv } from "ajv";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
+import { OPTIONS, readSettings } from "../../../src/cli/options.js";
 import { readSecret } from "../../../src/config/credentials.js";
 import { readConfigFile } from "../../../src/config/file.js";
 import { readNetwork } from "../../../src/config/network.js";
-import { rangeOf, readSettings } from "../../../src/config/settings.js";
+import { nearMisses, rangeOf, readVariables } from "../../../src/config/settings.js";
 import { MAX_TEXT_FILE_BYTES, readTextFile } from "../../../src/config/text-file.js";
-import { nearMisses, readVariables } from "../../../src/config/variables.js";
 import { DEFAULT_TUNING } from "../../../src/pipeline/job.js";
 import { tempFolder } from "../../support/cli.js";
 
@@ -19,8 +19,9 @@ function file(content: string | Buffer) {
   return path;
 }
 const fromFile = (content: string | Buffer, command = "backfill") =>
-  readSettings(command, [readConfigFile(file(content))]);
-const fromEnv = (env: Record<string, string>, command = "backfill") => readSettings(command, [readVariables(env)]);
+  readSettings(command, [readConfigFile(OPTIONS, file(content))]);
+const fromEnv = (env: Record<string, string>, command = "backfill") =>
+  readSettings(command, [readVariables(OPTIONS, env)]);
 
 const SAVED_AS = {
   "UTF-8 with a BOM": (text: string) => Buffer.from(`\uFEFF${text}`),
@@ -83,7 +84,7 @@ describe("variables", () => {
   });
 
   test("only a near miss gets a warning", () => {
-    const warnings = nearMisses({
+    const warnings = nearMisses(OPTIONS, {
       BREACHPIPE_PORT: "tcp://192.0.2.1:80",
       BREACHPIPE_PORT_80_TCP_ADDR: "192.0.2.1",
       BREACHPIPE_SERVICE_HOST: "192.0.2.1",

@@ -2,7 +2,7 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { describe, expect, test } from "vitest";
-import { readSettings } from "../../../src/config/settings.js";
+import { readSettings } from "../../../src/cli/options.js";
 import { parseLocation, type StateLocation } from "../../../src/destinations/location.js";
 import { requireSinks, statePlace } from "../../../src/destinations/places.js";
 import { tempFolder } from "../../support/cli.js";

@@ -1,12 +1,24 @@
 import { API_OPTIONS } from "../api/options.js";
+import {
+  CHANGES,
+  general,
+  JOB_COMMANDS,
+  keyOf,
+  LISTS,
+  type Option,
+  only,
+  RESOLVERS,
+  type SettingsOf,
+  tuning,
+} from "../config/option.js";
+import { isSwitch as isToggle, type Layer, readOption, takes as takesOption } from "../config/settings.js";
+import * as is from "../config/values.js";
 import { DESTINATION_OPTIONS } from "../destinations/options.js";
 import { DOCUMENT_OPTIONS } from "../findings/options.js";
 import { METRICS_OPTIONS } from "../metrics/options.js";
 import { NETWORK_OPTIONS } from "../net/options.js";
 import { JOB_OPTIONS } from "../pipeline/options.js";
 import { SANDBOX_OPTIONS } from "../sandbox/options.js";
-import { CHANGES, general, JOB_COMMANDS, keyOf, LISTS, type Option, only, RESOLVERS, tuning } from "./option.js";
-import * as is from "./values.js";
 
 // biome-ignore format: one row for each option
 export const OPTIONS = {
@@ -42,13 +54,22 @@ export type OptionName = keyof typeof OPTIONS;
 export const OPTION_NAMES = Object.keys(OPTIONS) as OptionName[];
 
 export const optionOf = (name: OptionName): Option => OPTIONS[name];
-export const isSwitch = (name: OptionName): boolean => OPTIONS[name].value === is.toggle;
+export const isSwitch = (name: OptionName): boolean => isToggle(OPTIONS[name]);
 
 export function takes(command: string, name: OptionName): boolean {
-  return optionOf(name).commands?.some((taker) => taker === command || command.startsWith(`${taker} `)) ?? true;
+  return takesOption(command, OPTIONS[name]);
 }
 
 /** Such as `--from TIME`. */
 export const flagOf = (name: OptionName): string => `--${keyOf(name)} ${optionOf(name).value.label}`.trimEnd();
 export const describeDefault = (name: OptionName): string | undefined =>
   optionOf(name).default ?? optionOf(name).otherwise;
+
+/** Every option, parsed. One that the command does not take has its default. */
+export type Settings = SettingsOf<typeof OPTIONS>;
+
+/** Earlier layers win. What belongs to other commands is not even parsed, so that one file can serve them all. */
+export function readSettings(command: string, layers: Layer[]): Settings {
+  const entries = OPTION_NAMES.map((name) => [name, readOption(OPTIONS, name, takes(command, name) ? layers : [])]);
+  return Object.fromEntries(entries) as Settings;
+}

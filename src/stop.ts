@@ -1,4 +1,4 @@
-import { StopError } from "../errors.js";
+import { StopError } from "./errors.js";
 
 // Kubernetes kills 30 s after its SIGTERM, and we promise to be gone in 20.
 const STAGES = { requests: 10_000, writes: 15_000, work: 18_000, output: 19_000 };
@@ -17,6 +17,7 @@ export class Stop {
     work: new AbortController(),
     output: new AbortController(),
   };
+  readonly #cleanups: (() => void)[] = [];
   #signalledAt: number | undefined;
 
   /** Start nothing new, and keep what was fetched. */
@@ -25,6 +26,21 @@ export class Stop {
   readonly requestSignal: AbortSignal = this.#stages.requests.signal;
   /** Give up on sink writes too. */
   readonly killSignal: AbortSignal = this.#stages.writes.signal;
+
+  /** A stop that begins when `parent` aborts. Close it when the run has ended. */
+  static following(parent: AbortSignal | undefined): Stop {
+    const stop = new Stop();
+    const begin = (): void => stop.#begin(new StopError("signal", "Stopped with work left. Run again."));
+    if (parent?.aborted) begin();
+    parent?.addEventListener("abort", begin);
+    stop.#cleanups.push(() => parent?.removeEventListener("abort", begin));
+    return stop;
+  }
+
+  /** Cancels the stages to come, so that they do not keep the process alive. */
+  close(): void {
+    for (const cleanup of this.#cleanups) cleanup();
+  }
 
   /** Call it for each SIGTERM and SIGINT. The second one hurries. */
   signalled(name: string): void {
@@ -55,7 +71,8 @@ export class Stop {
 
   #schedule(delays: Record<Stage, number>): void {
     for (const [stage, controller] of Object.entries(this.#stages)) {
-      setTimeout(() => controller.abort(this.signal.reason), delays[stage as Stage]);
+      const timer = setTimeout(() => controller.abort(this.signal.reason), delays[stage as Stage]);
+      this.#cleanups.push(() => clearTimeout(timer));
     }
   }
 }

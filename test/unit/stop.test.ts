@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { Stop } from "../../../src/cli/stop.js";
+import { Stop } from "../../src/stop.js";
 
 beforeEach(() => vi.useFakeTimers());
 afterEach(() => vi.useRealTimers());
@@ -44,4 +44,27 @@ test("one Ctrl-C that arrives twice does not", async () => {
     setTimeout(() => stop.signalled("SIGINT"), 5);
   });
   expect(times).toEqual({ ...PATIENT, reason: "signal" });
+});
+
+test("a caller's signal goes through the same stages, and closing leaves no timer", async () => {
+  const caller = new AbortController();
+  const stop = Stop.following(caller.signal);
+  caller.abort();
+  await vi.advanceTimersByTimeAsync(10_000);
+  expect([stop.signal.reason.reason, stop.requestSignal.aborted, stop.killSignal.aborted]).toEqual([
+    "signal",
+    true,
+    false,
+  ]);
+  stop.close();
+  expect(vi.getTimerCount()).toBe(0);
+  expect(Stop.following(AbortSignal.abort()).signal.aborted).toBe(true);
+});
+
+test("a closed stop no longer follows its caller", () => {
+  const caller = new AbortController();
+  const stop = Stop.following(caller.signal);
+  stop.close();
+  caller.abort();
+  expect([stop.signal.aborted, vi.getTimerCount()]).toEqual([false, 0]);
 });
