@@ -30,7 +30,7 @@ spec:
       template:
         spec:
           # For each pod, since the length of the whole backfill depends on the history.
-          activeDeadlineSeconds: 22500
+          activeDeadlineSeconds: 21900
           containers:
             - name: breachpipe
-              args: [backfill, "--shard=$(JOB_COMPLETION_INDEX)/4", --max-runtime=6h]
+              args: [backfill, "--shard=$(JOB_COMPLETION_INDEX)/4", --max-runtime=360m]

@@ -14,6 +14,7 @@ spec:
           # podFailurePolicy needs it.
           restartPolicy: Never
           serviceAccountName: breachpipe
+          automountServiceAccountToken: false
           enableServiceLinks: false
           # A run stops within 20 s of SIGTERM.
           terminationGracePeriodSeconds: 30
@@ -28,14 +29,15 @@ spec:
           containers:
             - name: breachpipe
               image: breachpipe
+              imagePullPolicy: IfNotPresent
               env:
                 - { name: BREACHPIPE_CONFIG, value: /etc/breachpipe/breachpipe.yaml }
                 - { name: BREACHPIPE_TOKEN_FILE, value: /run/secrets/breachpipe/token }
                 - { name: BREACHPIPE_TERMINATION_LOG, value: /dev/termination-log }
               terminationMessagePolicy: FallbackToLogsOnError
-              # From the measurements in docs/deployment.md.
+              # The image limits the heap to 256 MiB, which leaves room for the rest of the process.
               resources:
-                requests: { cpu: 250m, memory: 256Mi }
+                requests: { cpu: 250m, memory: 512Mi }
                 limits: { memory: 512Mi }
               securityContext:
                 allowPrivilegeEscalation: false

@@ -9,7 +9,7 @@ spec:
     spec:
       backoffLimit: 2
       # Room for every attempt to reach --max-runtime and stop by itself.
-      activeDeadlineSeconds: 12600
+      activeDeadlineSeconds: 11700
       podFailurePolicy:
         rules:
           - action: Ignore
@@ -24,4 +24,4 @@ spec:
         spec:
           containers:
             - name: breachpipe
-              args: [reconcile, --from=90d, --max-runtime=1h]
+              args: [reconcile, --from=90d, --max-runtime=60m]

@@ -9,7 +9,7 @@ spec:
     spec:
       backoffLimit: 1
       # Room for every attempt to reach --max-runtime and stop by itself.
-      activeDeadlineSeconds: 1500
+      activeDeadlineSeconds: 1800
       podFailurePolicy:
         rules:
           - action: Ignore

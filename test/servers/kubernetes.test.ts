@@ -1,11 +1,14 @@
+import { execFile } from "node:child_process";
 import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { parse, parseAllDocuments, stringify } from "yaml";
 import { parseDuration } from "../../src/config/time.js";
 import { runCli, tempFolder } from "../support/cli.js";
 import { codeBlock } from "../support/code-block.js";
 import { testSandbox } from "../support/sandbox.js";
+import { installed, reportMissing } from "../support/servers/install.js";
 import { kubelet } from "../support/servers/kubelet.js";
 import { kubernetes, startKubernetes } from "../support/servers/kubernetes.js";
 import { freshIndex, openSearchUrl } from "../support/servers/opensearch.js";
@@ -14,9 +17,48 @@ import { startSplunk } from "../support/splunk.js";
 
 const JOBS = join(import.meta.dirname, "../../jobs");
 const OVERLAYS = readdirSync(join(JOBS, "overlays"));
+const CHART = join(JOBS, "chart");
+const JOB_NAMES = ["backfill", "reconcile", "sync"];
 const DAY_MS = 86_400_000;
 
-const eventually = (check) => vi.waitFor(check, { timeout: 120_000, interval: 500 });
+const helmFolder = await installed("helm", ["kubernetes-helm"]);
+if (!helmFolder) reportMissing("Helm", "Install micromamba.");
+const HELM = join(helmFolder ?? "", "bin/helm");
+
+const example = (name) => `--values=${join(CHART, "examples", `${name}.yaml`)}`;
+
+function valuesFlag(values) {
+  const file = join(tempFolder(), "values.yaml");
+  writeFileSync(file, stringify(values));
+  return `--values=${file}`;
+}
+
+/** For the commands that need no cluster. */
+const helm = async (...args) => (await promisify(execFile)(HELM, args, { env: { HOME: tempFolder() } })).stdout;
+const template = (...flags) => helm("template", "breachpipe", CHART, ...flags);
+const objectsIn = (text) => parseAllDocuments(text).map((document) => document.toJS());
+const cronJobsIn = (text) =>
+  Object.fromEntries(
+    objectsIn(text)
+      .filter(({ kind }) => kind === "CronJob")
+      .map(({ metadata, spec }) => [metadata.name.replace("breachpipe-", ""), spec]),
+  );
+const podOf = (cronJob) => cronJob.jobTemplate.spec.template.spec;
+const envOf = (cronJob) => Object.fromEntries(podOf(cronJob).containers[0].env.map(({ name, value }) => [name, value]));
+
+/** The objects, without what only Helm or only kustomize adds, and with lists of named things in one order. */
+function comparable(text) {
+  const plain = JSON.stringify(objectsIn(text)).replace(/"breachpipe-[a-z\d]{10}"/g, '"breachpipe"');
+  const objects = JSON.parse(plain, (key, value) => {
+    if (/^(app.kubernetes.io\/(instance|version|managed-by)|helm.sh\/.*)$/.test(key)) return undefined;
+    if (key === "suspend") return value || undefined;
+    if (key === "breachpipe.yaml") return parse(value);
+    return value?.[0]?.name ? value.toSorted((a, b) => a.name.localeCompare(b.name)) : value;
+  });
+  return Object.fromEntries(objects.map(({ metadata, ...rest }) => [`${rest.kind}/${metadata.name}`, rest]));
+}
+
+const eventually = (check) => vi.waitFor(check, { timeout: 120_000, interval: 200 });
 const sortedIds = (documents) => documents.map((document) => document.id ?? document.event.id).sort();
 
 describe.each(OVERLAYS)("the configuration of the %s overlay", (overlay) => {
@@ -35,7 +77,79 @@ describe.each(OVERLAYS)("the configuration of the %s overlay", (overlay) => {
   });
 });
 
-describe.skipIf(!kubernetes)("the manifests", () => {
+describe.skipIf(!helmFolder)("the chart", () => {
+  it("passes helm lint, bare and with the fullest example", async () => {
+    for (const flags of [[], [example("company")]]) {
+      expect(await helm("lint", "--strict", CHART, ...flags)).toContain("0 chart(s) failed");
+    }
+  });
+
+  it("names the image of this release", async () => {
+    const { version } = JSON.parse(readFileSync(join(JOBS, "../package.json"), "utf8"));
+    const { sync } = cronJobsIn(await template(example("s3")));
+    expect(podOf(sync).containers[0].image).toBe(`registry.example.com/breachpipe:${version}`);
+  });
+
+  it.each([
+    [{ config: { sink: null } }, /Set config.sink/],
+    [{ image: { repository: "" } }, /Set image.repository/],
+    [{ existingSecrets: "typo" }, /existingSecrets/],
+    [{ secretFiles: { BREACHPIPE_TOKEN: "tulip" } }, /BREACHPIPE_TOKEN/],
+    [{ proxy: { url: "http://kim:tulip@proxy.example" } }, /proxy.url/],
+    [{ jobs: { sync: { every: "45m" } } }, /sync.every/],
+    [{ jobs: { sync: { schedule: "* * * * *" } } }, /schedule/],
+    [{ jobs: { backfill: { shards: 0 } } }, /backfill.shards/],
+  ])("refuses %j", async (values, complaint) => {
+    await expect(template(example("s3"), valuesFlag(values))).rejects.toThrow(complaint);
+  });
+
+  it("gives the pods the example's role, Secret, proxy and authority", async () => {
+    const text = await template(example("company"));
+    const { metadata } = objectsIn(text).find(({ kind }) => kind === "ServiceAccount");
+    expect(metadata.annotations).toHaveProperty(["eks.amazonaws.com/role-arn"]);
+    const { sync } = cronJobsIn(text);
+    expect(podOf(sync)).toMatchObject({
+      serviceAccountName: metadata.name,
+      nodeSelector: { workload: "security" },
+      volumes: [{}, { secret: { secretName: "darkweb-feed" } }, { configMap: { name: "company-ca" } }],
+    });
+    expect(envOf(sync)).not.toHaveProperty("BREACHPIPE_TOKEN_FILE");
+    expect(envOf(sync)).toMatchObject({
+      BREACHPIPE_API_KEY_FILE: "/run/secrets/breachpipe/nordstellar",
+      BREACHPIPE_CA_FILE: "/etc/ssl/breachpipe/bundle.pem",
+      HTTPS_PROXY: "http://proxy.corp.example.com:3128",
+      NO_PROXY: ".corp.example.com,.svc,.amazonaws.com",
+    });
+  });
+
+  it("derives shards and deadlines, and keeps the user's affinity beside the volume's", async () => {
+    const term = { topologyKey: "zone", labelSelector: { matchLabels: { app: "splunk" } } };
+    const values = {
+      jobs: { backfill: { shards: 7 }, reconcile: { maxRuntimeMinutes: 115, attempts: 2, existingSecret: "other" } },
+      affinity: { podAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [term] } },
+    };
+    const { backfill, reconcile, sync } = cronJobsIn(await template(example("splunk"), valuesFlag(values)));
+    expect(backfill.jobTemplate.spec).toMatchObject({ completions: 7, parallelism: 7 });
+    expect(podOf(backfill).containers[0].args).toContain("--shard=$(JOB_COMPLETION_INDEX)/7");
+    expect(reconcile.jobTemplate.spec).toMatchObject({ backoffLimit: 1, activeDeadlineSeconds: 4 * 3600 });
+    expect([reconcile, sync].map((job) => podOf(job).volumes[1].secret.secretName)).toEqual(["other", "breachpipe"]);
+    expect(podOf(sync).affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution).toMatchObject([
+      term,
+      { topologyKey: "kubernetes.io/hostname" },
+    ]);
+  });
+
+  it.each([
+    ["15m", "*/15 * * * *"],
+    ["2h", "0 */2 * * *"],
+    ["1d", "0 0 * * *"],
+  ])("schedules a sync every %s", async (every, schedule) => {
+    const jobs = cronJobsIn(await template(example("s3"), `--set=jobs.sync.every=${every}`));
+    expect(jobs.sync.schedule).toBe(schedule);
+  });
+});
+
+describe.skipIf(!kubernetes || !helmFolder)("the manifests", () => {
   let cluster: Awaited<ReturnType<typeof startKubernetes>>;
   beforeAll(async () => {
     cluster = await startKubernetes();
@@ -51,7 +165,7 @@ describe.skipIf(!kubernetes)("the manifests", () => {
 
     it("pass the API server's dry run under the restricted policy, which can fail", async () => {
       const { text, dryRun } = await render();
-      expect((await dryRun(text)).match(/^cronjob.*created/gm)).toHaveLength(3);
+      expect((await dryRun(text)).match(/^cronjob.*created/gm)).toHaveLength(JOB_NAMES.length);
       for (const [good, bad, complaint] of [
         ["allowPrivilegeEscalation: false", "allowPrivilegeEscalation: true", /violate PodSecurity "restricted/],
         ["restartPolicy: Never", "restartPolicy: OnFailure", /restartPolicy/],
@@ -61,10 +175,14 @@ describe.skipIf(!kubernetes)("the manifests", () => {
       }
     });
 
+    it("are what the chart renders from its example of that name", async () => {
+      expect(comparable(await template(example(overlay)))).toEqual(comparable((await render()).text));
+    });
+
     it("let every attempt reach --max-runtime and stop before its deadline", async () => {
-      const objects = parseAllDocuments((await render()).text).map((document) => document.toJS());
-      const jobs = objects.filter(({ kind }) => kind === "CronJob").map(({ spec }) => spec.jobTemplate.spec);
-      expect(jobs).toHaveLength(3);
+      const cronJobs = cronJobsIn((await render()).text);
+      expect(Object.keys(cronJobs)).toEqual(JOB_NAMES);
+      const jobs = Object.values(cronJobs).map(({ jobTemplate }) => jobTemplate.spec);
       for (const { activeDeadlineSeconds, backoffLimit, template } of jobs) {
         const pod = template.spec;
         const runtime = pod.containers[0].args.find((arg) => arg.startsWith("--max-runtime=")).split("=")[1];
@@ -75,10 +193,49 @@ describe.skipIf(!kubernetes)("the manifests", () => {
     });
   });
 
+  it("of the chart pass the dry run with every value set, under the longest names, which stay apart", async () => {
+    const { kubectl } = await cluster.namespace();
+    const values = valuesFlag({
+      persistence: { enabled: true, storageClass: "fast" },
+      extraVolumes: [{ name: "scratch", emptyDir: {} }],
+      extraVolumeMounts: [{ name: "scratch", mountPath: "/tmp" }],
+      podLabels: { team: "soc" },
+      podAnnotations: { "sidecar.istio.io/inject": "false" },
+      priorityClassName: "batch",
+    });
+    const releases = ["a", "b"].map((end) => end.padStart(53, "x"));
+    const texts = await Promise.all(releases.map((name) => helm("template", name, CHART, example("company"), values)));
+    const said = await kubectl(["apply", "--dry-run=server", "--filename=-"], texts.join(""));
+    expect(new Set(said.match(/^cronjob.*created/gm)).size).toBe(2 * JOB_NAMES.length);
+  });
+
+  it("of the chart install, sync through a pod, and leave the archive when they are uninstalled", async () => {
+    const [sandbox, namespace] = await Promise.all([testSandbox(), cluster.namespace()]);
+    const { kubectl, get, shell, start, pending, runPod } = driver(namespace);
+    await kubectl(["create", "secret", "generic", "feed", `--from-literal=token=${sandbox.token}`]);
+    await kubectl(["create", "configmap", "company-ca", `--from-literal=ca.crt=${sandbox.ca}`]);
+    const values = valuesFlag({
+      image: { repository: "breachpipe" },
+      config: { "base-url": sandbox.url, sink: "/data/archive", "max-requests": 1_000_000 },
+      existingSecret: "feed",
+      ca: { configMap: "company-ca" },
+      persistence: { enabled: true },
+    });
+    const release = `breachpipe --namespace=${(await get("secret", "feed")).metadata.namespace}`;
+    expect(await shell(`"${HELM}" install ${release} "${CHART}" "${values}"`)).toContain("cronjob/breachpipe-sync");
+    await start("sync");
+    const { code, logs } = await runPod((await pending(1))[0]);
+    expect([code, logs.at(-1).delivered]).toEqual([0, sandbox.summaries().length]);
+
+    await shell(`"${HELM}" uninstall ${release}`);
+    const { items } = await get("cronjobs,persistentvolumeclaims");
+    expect(items.map(({ kind }) => kind)).toEqual(["PersistentVolumeClaim"]);
+  });
+
   /** Does what the manual says: edits a copy of an overlay, creates the Secret, and applies it. */
   async function deploy(overlay, sandbox, { sink, secrets, env = {} }) {
     const namespace = await cluster.namespace();
-    const { kubectl, get } = namespace;
+    const { kubectl } = namespace;
     const copy = tempFolder();
     cpSync(JOBS, copy, { recursive: true });
     const edit = (file, change) => {
@@ -106,7 +263,11 @@ describe.skipIf(!kubernetes)("the manifests", () => {
       ...files.map(([k, v]) => `--from-literal=${k}=${v}\n`),
     ]);
     await kubectl(["apply", "--kustomize", join(copy, "overlays", overlay)]);
+    return driver(namespace);
+  }
 
+  function driver(namespace) {
+    const { kubectl, get } = namespace;
     return {
       ...namespace,
       runPod: kubelet(namespace),
