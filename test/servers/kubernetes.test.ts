@@ -91,7 +91,7 @@ describe.skipIf(!helmFolder)("the chart", () => {
   });
 
   it.each([
-    [{ config: { sink: null } }, /Set config.sink/],
+    [{ config: { sink: "" } }, /Set config.sink/],
     [{ image: { repository: "" } }, /Set image.repository/],
     [{ existingSecrets: "typo" }, /existingSecrets/],
     [{ secretFiles: { BREACHPIPE_TOKEN: "tulip" } }, /BREACHPIPE_TOKEN/],
