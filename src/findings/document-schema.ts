@@ -11,6 +11,7 @@ const BY_KIND: Record<FieldKind, z.ZodType> = {
   integer: z.int().min(0),
   float: z.number(),
   boolean: z.boolean(),
+  logins: z.array(z.strictObject({ site: z.string().optional(), user: z.string().optional() })).min(1),
   object: z.record(z.string(), z.unknown()),
 };
 

@@ -1,60 +1,82 @@
 import type { JsonObject } from "../json.js";
 import { Draft } from "./draft.js";
 import { EVENT_TYPES } from "./event-types.js";
-import { type Exposure, type Family, mapAsset, UNKNOWN_FAMILY } from "./families/family.js";
-import { ECS_VERSION, SCHEMA_VERSION } from "./fields.js";
-import type { SecretsMode } from "./secrets/guard.js";
-import type { Protected } from "./secrets/treatments.js";
+import {
+  type Credential,
+  detailTreatment,
+  type Exposure,
+  type Family,
+  mapAsset,
+  UNKNOWN_FAMILY,
+} from "./families/family.js";
+import { ECS_VERSION, MAX_LIST_LENGTH, SCHEMA_VERSION } from "./fields.js";
+import type { PostFacts } from "./post-text.js";
+import { isHashed, keyedHash, type SecretsMode } from "./secrets/guard.js";
+import type { Protected, Treatment } from "./secrets/treatments.js";
 import { clip, lower, objectOf, textOf } from "./values.js";
 
 /** What a document is made from: a finding, or an earlier document, from which fields may have been dropped. */
-interface Facts {
+export interface Facts {
   timestamp: unknown;
   created: unknown;
   id: unknown;
   type: string;
-  isOpenAndRecent: boolean;
+  isAlert: boolean;
   projectId: unknown;
   projectName: unknown;
   tags: unknown;
   revision: unknown;
   observedAt: unknown;
   fingerprint: unknown;
-  secrets: SecretsMode;
   enriched: unknown;
   module: unknown;
   riskLevel: unknown;
   isResolved: unknown;
-  exposure: Exposure | JsonObject | undefined;
-  /** The summary's `asset` and `extra`. */
-  summary: JsonObject;
-  detail: Protected | undefined;
   /** Supplies what was mapped from a module or a risk level that has since been dropped. */
   earlierEvent?: JsonObject;
 }
 
+/** The part that has been protected, under its names in the document. */
+export interface Content {
+  secrets: SecretsMode;
+  asset?: JsonObject;
+  extra?: JsonObject;
+  exposure?: Exposure;
+  post?: PostFacts;
+  detail?: Protected;
+}
+
 const TYPES = new Map<string, { label: string; family: Family }>(Object.entries(EVENT_TYPES));
+const TREATMENTS = new Map([...TYPES].map(([type, { family }]) => [type, detailTreatment(family.shape)]));
+const UNKNOWN_TREATMENT = detailTreatment({});
 const SEVERITIES = new Map<unknown, number>(
   Object.entries({ INFORMATIONAL: 21, LOW: 21, MEDIUM: 47, HIGH: 73, CRITICAL: 99 }),
 );
 const MAX_MESSAGE_LENGTH = 200;
 const MAX_UNKNOWN_FIELDS = 20;
+const MAX_RELATED_OWN_NAMES = 1000;
 
 export const familyOf = (type: string): Family => TYPES.get(type)?.family ?? UNKNOWN_FAMILY;
+export const treatmentOf = (type: string): Treatment => TREATMENTS.get(type) ?? UNKNOWN_TREATMENT;
 
-function messageOf({ type, detail, summary }: Facts, family: Family): string {
+/** The summary's, or else the copy that some details have. */
+export const assetOf = (asset: unknown, detail: JsonObject): JsonObject =>
+  objectOf(objectOf(asset).value === undefined ? detail.asset : asset);
+
+function messageOf(type: string, { detail, asset, exposure = {} }: Content, family: Family): string {
   const label = TYPES.get(type)?.label ?? `Finding of type ${type}`;
-  const subject = (detail && family.subject?.(detail.copy)) ?? textOf(objectOf(summary.asset).value);
+  const name = textOf(asset?.value);
+  const subject = (detail && family.subject?.(detail.copy, name, exposure)) ?? name;
   // It becomes the name of an alert, so it is one line.
   return clip(subject ? `${label}: ${subject}` : label, MAX_MESSAGE_LENGTH).replace(/[\s\p{Cc}\p{Cf}]+/gu, " ");
 }
 
-function mapEvent(facts: Facts, family: Family, draft: Draft): void {
+function mapEvent(facts: Facts, content: Content, family: Family, draft: Draft): void {
   const earlier = objectOf(facts.earlierEvent);
   const severity = SEVERITIES.get(facts.riskLevel);
   draft.put("@timestamp", facts.timestamp);
   draft.put("event.id", facts.id);
-  draft.put("event.kind", family.alerts && facts.isOpenAndRecent ? "alert" : "event");
+  draft.put("event.kind", facts.isAlert ? "alert" : "event");
   draft.add("event.category", family.category);
   draft.add("event.type", family.types);
   draft.set("event.action", lower(facts.type));
@@ -64,7 +86,7 @@ function mapEvent(facts: Facts, family: Family, draft: Draft): void {
   draft.set("event.severity", severity ?? earlier.severity);
   draft.set("event.risk_score", severity ?? earlier.risk_score);
   draft.put("event.created", facts.created);
-  draft.set("message", messageOf(facts, family));
+  draft.set("message", messageOf(facts.type, content, family));
   draft.set("organization.id", facts.projectId);
   draft.set("organization.name", facts.projectName);
   draft.put("ecs.version", ECS_VERSION);
@@ -73,15 +95,13 @@ function mapEvent(facts: Facts, family: Family, draft: Draft): void {
   if (Array.isArray(facts.tags) && facts.tags.length > 0) draft.put("tags", [...facts.tags]);
 }
 
-function mapStamp(facts: Facts, draft: Draft): void {
-  const asset = objectOf(facts.summary.asset);
-  const exposure = objectOf(facts.exposure);
+function mapStamp(facts: Facts, { secrets, asset = {}, exposure = {} }: Content, draft: Draft): void {
   draft.put("nordstellar.type", facts.type);
   draft.put("nordstellar.revision", facts.revision);
   draft.put("nordstellar.observed_at", facts.observedAt);
   draft.put("nordstellar.fingerprint", facts.fingerprint);
   draft.put("nordstellar.schema_version", SCHEMA_VERSION);
-  draft.put("nordstellar.secrets", facts.secrets);
+  draft.put("nordstellar.secrets", secrets);
   draft.set("nordstellar.enriched", facts.enriched);
   draft.put("nordstellar.module", facts.module);
   draft.put("nordstellar.risk_level", facts.riskLevel);
@@ -90,13 +110,31 @@ function mapStamp(facts: Facts, draft: Draft): void {
   draft.set("nordstellar.asset.value", asset.value);
   draft.set("nordstellar.exposure.password_count", exposure.password_count);
   draft.set("nordstellar.exposure.corporate_password_count", exposure.corporate_password_count);
+  draft.set("nordstellar.exposure.viable_password_count", exposure.viable_password_count);
   draft.set("nordstellar.exposure.live_cookie_count", exposure.live_cookie_count);
   draft.set("nordstellar.exposure.card_count", exposure.card_count);
 }
 
-function mapUnknownFields({ summary, detail }: Facts, draft: Draft): void {
+function mapHashes(credentials: Credential[], draft: Draft): void {
+  for (const { account, password } of credentials.slice(0, MAX_LIST_LENGTH)) {
+    if (!isHashed(password)) continue;
+    draft.add("nordstellar.password_hashes", password);
+    // The password's keyed hash is the key, so a replay can derive this without knowing the password.
+    if (account) draft.add("nordstellar.login_hashes", keyedHash(password, account));
+  }
+}
+
+function mapPost(post: PostFacts, draft: Draft): void {
+  draft.put("nordstellar.post.withheld", post.withheld);
+  draft.put("nordstellar.post.own_addresses", post.own_addresses);
+  draft.put("nordstellar.post.own_hosts", post.own_hosts);
+  draft.add("related.user", post.own_addresses, MAX_RELATED_OWN_NAMES);
+  draft.add("related.hosts", post.own_hosts, MAX_RELATED_OWN_NAMES);
+}
+
+function mapUnknownFields({ extra, detail }: Content, draft: Draft): void {
   const paths = [
-    ...Object.keys(objectOf(summary.extra)).map((key) => `extra.${key}`),
+    ...Object.keys(extra ?? {}).map((key) => `extra.${key}`),
     ...[...(detail?.unknownFields ?? [])].map((path) => `detail.${path}`),
   ];
   if (paths.length === 0) return;
@@ -104,15 +142,23 @@ function mapUnknownFields({ summary, detail }: Facts, draft: Draft): void {
   draft.add("nordstellar.unknown_fields", paths.slice(0, MAX_UNKNOWN_FIELDS));
 }
 
-export function buildDocument(facts: Facts): JsonObject {
+export function buildDocument(facts: Facts, content: Content): JsonObject {
   const family = familyOf(facts.type);
+  const detail = content.detail?.copy;
   const draft = new Draft();
-  mapEvent(facts, family, draft);
-  mapStamp(facts, draft);
-  if (facts.detail) family.map(facts.detail.copy, draft);
-  mapAsset(facts.summary.asset, draft);
-  mapUnknownFields(facts, draft);
-  draft.put("nordstellar.extra", facts.summary.extra);
-  draft.put("nordstellar.detail", facts.detail?.copy);
+  mapEvent(facts, content, family, draft);
+  mapStamp(facts, content, draft);
+  if (detail && content.secrets === "hash") {
+    mapHashes(family.credentials?.(detail, assetOf(content.asset, detail)) ?? [], draft);
+  }
+  if (detail) {
+    if (family.startField) draft.set("event.start", detail[family.startField]);
+    family.map(detail, draft);
+  }
+  mapAsset(content.asset, draft);
+  if (content.post) mapPost(content.post, draft);
+  mapUnknownFields(content, draft);
+  draft.put("nordstellar.extra", content.extra);
+  draft.put("nordstellar.detail", detail);
   return draft.finish();
 }

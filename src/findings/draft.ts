@@ -2,7 +2,7 @@ import { isObject, type JsonObject } from "../json.js";
 import { iso } from "../time.js";
 import { parseDate } from "./dates.js";
 import { FIELDS, type Field, type FieldKind, MAX_KEYWORD_LENGTH, MAX_LIST_LENGTH, MAX_TEXT_LENGTH } from "./fields.js";
-import { clip, hostOf, ipOf, listOf, textOf } from "./values.js";
+import { clip, hostOf, ipOf, isNowhere, listOf, textOf } from "./values.js";
 
 function bounded(value: unknown, length: number): string | undefined {
   const text = textOf(value);
@@ -17,10 +17,14 @@ const READERS: Record<FieldKind, (value: unknown) => unknown> = {
     const time = parseDate(value);
     return time === null ? undefined : iso(time);
   },
-  ips: ipOf,
+  ips: (value) => {
+    const address = ipOf(value);
+    return address && !isNowhere(address) ? address : undefined;
+  },
   integer: (value) => (Number.isSafeInteger(value) ? value : undefined),
   float: (value) => (Number.isFinite(value) ? value : undefined),
   boolean: (value) => (typeof value === "boolean" ? value : undefined),
+  logins: (value) => value,
   object: (value) => (isObject(value) ? value : undefined),
 };
 
@@ -73,14 +77,14 @@ export class Draft {
   }
 
   /** Adds a value, or each of a list of values, without repeats. */
-  add(field: ListField, values: unknown): void {
+  add(field: ListField, values: unknown, limit = MAX_LIST_LENGTH): void {
     if (values === undefined) return;
     const slot = slotOf(field);
     for (const value of listOf(values)) {
       const item = slot.read(value);
       if (item === undefined) continue;
       const list = this.#place(slot, []) as unknown[];
-      if (list.length === MAX_LIST_LENGTH) return;
+      if (list.length >= limit) return;
       if (!list.includes(item)) list.push(item);
     }
   }
@@ -88,7 +92,8 @@ export class Draft {
   /** Notes the host of a URL or a name under `related`, and returns it. */
   relate(value: unknown): string | undefined {
     const host = hostOf(value);
-    if (host) this.add(ipOf(host) ? "related.ip" : "related.hosts", host);
+    if (!host || isNowhere(host)) return undefined;
+    this.add(ipOf(host) ? "related.ip" : "related.hosts", host);
     return host;
   }
 

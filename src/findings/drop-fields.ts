@@ -54,7 +54,11 @@ export function planDrops(fields: string[]): Drops {
       drops.summary.push(source);
       // Some details repeat the asset.
       drops.detail.push(["detail", ...source]);
-    } else drops.document.push(parts);
+    } else {
+      // Counts also reach `message`, and a post's own addresses `related`.
+      if (parts[0] === "nordstellar") drops.summary.push(source);
+      drops.document.push(parts);
+    }
   }
   return drops;
 }

@@ -1,8 +1,9 @@
 export const SCHEMA_VERSION = 1;
 export const ECS_VERSION = "9.4.0";
 
-/** A plural is a list. `text` is searched by word, and nothing inside an `object` is indexed. */
-export type FieldKind = "keyword" | "keywords" | "text" | "date" | "ips" | "integer" | "float" | "boolean" | "object";
+/** A plural is a list, and a login is `{site, user}`. `text` is searched by word. Nothing in an `object` is indexed. */
+export type FieldKind =
+  "keyword" | "keywords" | "text" | "date" | "ips" | "integer" | "float" | "boolean" | "logins" | "object";
 
 /** Limits of mapped values. The whole value is always in `nordstellar.detail`. */
 export const MAX_KEYWORD_LENGTH = 1024;
@@ -92,17 +93,25 @@ export const FIELDS = {
   "nordstellar.asset.value": "keyword",
   "nordstellar.exposure.password_count": "integer",
   "nordstellar.exposure.corporate_password_count": "integer",
+  "nordstellar.exposure.viable_password_count": "integer",
   "nordstellar.exposure.live_cookie_count": "integer",
   "nordstellar.exposure.card_count": "integer",
+  "nordstellar.password_hashes": "keywords",
+  "nordstellar.login_hashes": "keywords",
   "nordstellar.breach.type": "keyword",
   "nordstellar.breach.data_keys": "keywords",
   "nordstellar.consumer.source_type": "keyword",
   "nordstellar.consumer.source_name": "keyword",
   "nordstellar.malware.log_id": "keyword",
+  "nordstellar.malware.logins": "logins",
   "nordstellar.post.source": "keyword",
   "nordstellar.post.author": "keyword",
   "nordstellar.post.price": "keyword",
   "nordstellar.post.victim": "keyword",
+  "nordstellar.post.marketplace_type": "keyword",
+  "nordstellar.post.withheld": "boolean",
+  "nordstellar.post.own_addresses": "keywords",
+  "nordstellar.post.own_hosts": "keywords",
   "nordstellar.post.text": "text",
   "nordstellar.lookalike.original_domain": "keyword",
   "nordstellar.lookalike.permutation_type": "keyword",
@@ -111,8 +120,10 @@ export const FIELDS = {
   "nordstellar.lookalike.name_servers": "keywords",
   "nordstellar.lookalike.registrar": "keyword",
   "nordstellar.lookalike.registered_at": "date",
+  "nordstellar.lookalike.threat_severity": "keyword",
   "nordstellar.vulnerability.asset": "keyword",
   "nordstellar.vulnerability.verified": "boolean",
+  "nordstellar.vulnerability.is_active": "boolean",
   "nordstellar.vulnerability.epss": "float",
   "nordstellar.vulnerability.rank": "integer",
   "nordstellar.vulnerability.cwe": "keywords",

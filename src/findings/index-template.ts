@@ -1,5 +1,5 @@
 import type { JsonObject } from "../json.js";
-import { type FieldKind, foldFields, MAX_KEYWORD_LENGTH, SCHEMA_VERSION } from "./fields.js";
+import { type Field, type FieldKind, foldFields, MAX_KEYWORD_LENGTH, SCHEMA_VERSION } from "./fields.js";
 
 const KEYWORD = { type: "keyword", ignore_above: MAX_KEYWORD_LENGTH };
 
@@ -13,9 +13,13 @@ const MAPPINGS: Record<FieldKind, JsonObject> = {
   integer: { type: "long", ignore_malformed: true },
   float: { type: "float", ignore_malformed: true },
   boolean: { type: "boolean" },
+  logins: { properties: { site: KEYWORD, user: KEYWORD } },
   // With `dynamic: false` alone, a key such as "" or ".a" would still reject the document.
   object: { type: "object", enabled: false },
 };
+
+// A normalizer cannot be added to an existing field. For older indices, `related.hosts` also has a lower-case copy.
+const ANY_CASE: Field[] = ["host.hostname", "related.hosts"];
 
 interface IndexTemplate {
   index_patterns: string[];
@@ -28,7 +32,7 @@ interface IndexTemplate {
 export function indexTemplate(index: string): IndexTemplate {
   const _meta = { breachpipe_schema: SCHEMA_VERSION };
   const fields = foldFields<JsonObject>(
-    (kind) => ({ ...MAPPINGS[kind] }),
+    (kind, field) => ({ ...MAPPINGS[kind], ...(ANY_CASE.includes(field) && { normalizer: "lowercase" }) }),
     (properties) => ({ properties }),
   );
   // The priority is above that of Elastic's own templates. The index gets its own _meta, for writers that cannot read templates.

@@ -1,9 +1,12 @@
+import { createHmac } from "node:crypto";
 import { UsageError } from "../errors.js";
 import { isObject, type JsonObject } from "../json.js";
 import { iso } from "../time.js";
 import { parseDate } from "./dates.js";
-import { buildDocument, familyOf } from "./document.js";
+import { assetOf, buildDocument, type Content, type Facts, familyOf, treatmentOf } from "./document.js";
 import { drop, dropMapped, planDrops } from "./drop-fields.js";
+import type { Credential, Exposure } from "./families/family.js";
+import { isPost, ownNames, type PostFacts, withholdText } from "./post-text.js";
 import { type Guard, guardAfter, hashGuard, KEEP, MASK, type SecretsMode } from "./secrets/guard.js";
 import { type Protected, protect, unknown } from "./secrets/treatments.js";
 import type { Summary } from "./summary.js";
@@ -15,6 +18,11 @@ export interface NormalizerOptions {
   secrets: SecretsMode;
   /** Required by `hash`. */
   hashKey?: string;
+  /** Absent means `scrub`. */
+  postText?: "scrub" | "withhold";
+  /** In lower-case punycode. */
+  ownDomains?: string[];
+  passwordMinLength?: number;
   dropFields: string[];
   alertMaxAgeMs: number;
 }
@@ -29,6 +37,10 @@ export interface Finding {
   fingerprint: string;
   observedAt: number;
   fetchedAt: number;
+  /** For a finding that is fetched again: its first `event.created`. */
+  createdAt?: number;
+  /** Makes it of kind `event`, so that it raises no alert. */
+  quiet?: boolean;
 }
 
 /** What a document says about its event, whatever fields were dropped from it. */
@@ -39,10 +51,27 @@ interface Origin {
 
 export interface Normalizer {
   readonly options: NormalizerOptions;
+  /** The options that must not change unnoticed between runs. The state stores this text and compares it. */
+  readonly settings: string;
+  /** What is unwise about the options, for `check` to show. */
+  readonly warnings: string[];
   /** Pure: protects secrets, then maps. Odd values cost their own field and never throw. */
   normalize(finding: Finding): JsonObject;
-  /** Protects and maps one of our documents again, under these options. Its stamp and exposure counts stay. */
-  renormalize(document: JsonObject, now: number): JsonObject;
+  /**
+   * Protects and maps one of our documents again, under these options. Its stamp and exposure counts stay. An `event`
+   * never becomes an `alert`, and with `quiet` an `alert` becomes an `event`.
+   */
+  renormalize(document: JsonObject, now: number, quiet?: boolean): JsonObject;
+  /** False when the document has lost something that these options keep, which only a new fetch brings back. */
+  reachesSettings(document: JsonObject): boolean;
+}
+
+const MIN_HASH_KEY_LENGTH = 16;
+const STORED_HASH = /^(?:\$\w+\$.{20,}|[\da-f]{32,})$/i;
+
+/** False for a reply that has none of its type's own fields, such as `{}` or a gateway's `{"message": "ok"}`. */
+export function looksLikeDetail(type: string, detail: unknown): boolean {
+  return isObject(detail) && Object.keys(familyOf(type).shape).some((field) => field in detail);
 }
 
 export function originOf(document: JsonObject): Origin {
@@ -57,90 +86,161 @@ function guardOf({ secrets, hashKey }: NormalizerOptions): Guard {
   throw new UsageError("--secrets hash needs a key. Set BREACHPIPE_HASH_KEY to a long random value, and keep it.");
 }
 
+function describeSettings({ secrets, hashKey = "", dropFields, postText }: NormalizerOptions): string {
+  // Enough to notice another key, and too little to confirm a guess.
+  const keyCheck = createHmac("sha256", hashKey).update("key check").digest("hex").slice(0, 4);
+  return [
+    secrets === "hash" ? `hash with key ${keyCheck}` : secrets,
+    ...[...new Set(dropFields)].sort().map((path) => `--drop-field ${path}`),
+    ...(postText === "withhold" ? ["--post-text withhold"] : []),
+  ].join(" ");
+}
+
+function warningsOf({ secrets, hashKey = "" }: NormalizerOptions): string[] {
+  if (secrets !== "hash" || hashKey.length >= MIN_HASH_KEY_LENGTH) return [];
+  return [
+    `BREACHPIPE_HASH_KEY has fewer than ${MIN_HASH_KEY_LENGTH} characters, so a reader of the sink could guess it, ` +
+      "and then the passwords. Make a key with: openssl rand -hex 32",
+  ];
+}
+
+/** A hash might, since the length of its password is unknown. */
+function couldWork({ password, isStaff, isHash }: Credential, minLength: number): boolean {
+  if (!isStaff || isHash || typeof password === "object") return isStaff;
+  return STORED_HASH.test(String(password)) || [...String(password)].length >= minLength;
+}
+
 /** Throws a UsageError for `hash` without a key, and for a field that cannot be dropped. */
 export function createNormalizer(options: NormalizerOptions): Normalizer {
   const guard = guardOf(options);
   const drops = planDrops(options.dropFields);
-  const isRecent = (time: number | null, now: number): boolean => time !== null && now - time <= options.alertMaxAgeMs;
+  const withholds = options.postText === "withhold";
 
-  function protectDetail(type: string, detail: unknown, first: Guard): Protected | undefined {
+  /** `own` is what a document has under `nordstellar`, or will have, before it is protected. */
+  function protectContent(type: string, own: JsonObject, guard: Guard): Content {
+    const detail = protectDetail(type, own.detail, guard);
+    const content: Content = {
+      secrets: guard.mode,
+      asset: { ...objectOf(own.asset) },
+      extra: isObject(own.extra) ? protect(unknown, own.extra, MASK).copy : undefined,
+      exposure: { ...objectOf(own.exposure) },
+    };
+    if (isPost(type)) {
+      const earlier: PostFacts = objectOf(own.post);
+      content.post = earlier.withheld ? { ...earlier } : ownNames(detail?.copy ?? {}, options.ownDomains ?? []);
+      if (withholds) {
+        content.post.withheld = true;
+        content.extra = undefined;
+        if (detail) withholdText(detail);
+      }
+    }
+    drop(content as unknown as JsonObject, drops.summary);
+    content.detail = detail;
+    return content;
+  }
+
+  function protectDetail(type: string, detail: unknown, guard: Guard): Protected | undefined {
     if (!isObject(detail)) return undefined;
-    const { treatment } = familyOf(type);
-    const result = protect(treatment, detail, first);
+    const treatment = treatmentOf(type);
+    const result = protect(treatment, detail, guard);
     if (drops.detail.length === 0) return result;
     const { detail: rest } = drop({ detail: result.copy }, drops.detail);
     // Once more, so that the unknown fields, and any value whose label went, are as `replay` would find them.
-    return isObject(rest) ? protect(treatment, rest, guardAfter(first.mode, first)) : undefined;
+    return isObject(rest) ? protect(treatment, rest, guardAfter(guard.mode, guard)) : undefined;
   }
 
-  function sourcesOf(asset: unknown, extra: unknown): JsonObject {
-    const sources = {
-      asset: { ...objectOf(asset) },
-      extra: isObject(extra) ? protect(unknown, extra, MASK).copy : undefined,
-    };
-    return drop(sources, drops.summary);
+  function exposureOf(type: string, detail: unknown, asset: unknown, time: number): Exposure | undefined {
+    const family = familyOf(type);
+    if (!isObject(detail) || !family.exposure) return undefined;
+    const credentials = family.credentials?.(detail, assetOf(asset, detail)) ?? [];
+    const exposure = family.exposure(detail, credentials, { mode: guard.mode, time });
+    const { passwordMinLength: minLength } = options;
+    if (minLength && family.staffCount && exposure[family.staffCount] !== undefined) {
+      exposure.viable_password_count = credentials.filter((credential) => couldWork(credential, minLength)).length;
+    }
+    return exposure;
   }
+
+  /** A finding that the service gave no date is as old as what it reports. */
+  function isAlert(
+    type: string,
+    detail: JsonObject,
+    dateAdded: number | null,
+    fetchedAt: number,
+    now: number,
+  ): boolean {
+    const { alerts, startField = "" } = familyOf(type);
+    return alerts(detail) && now - (dateAdded ?? parseDate(detail[startField]) ?? fetchedAt) <= options.alertMaxAgeMs;
+  }
+
+  const build = (facts: Facts, content: Content): JsonObject =>
+    dropMapped(buildDocument(facts, content), drops.document);
 
   function normalize(finding: Finding): JsonObject {
-    const { summary, fetchedAt } = finding;
-    const detail = protectDetail(summary.type, finding.detail, guard);
-    const timestamp = summary.dateAdded ?? parseDate(detail?.copy.detected_at) ?? fetchedAt;
-    const document = buildDocument({
-      timestamp: iso(timestamp),
-      created: iso(fetchedAt),
+    const { summary, detail, fetchedAt, createdAt = fetchedAt } = finding;
+    const { type, asset, extra, dateAdded } = summary;
+    const exposure = exposureOf(type, detail, asset, fetchedAt);
+    const content = protectContent(type, { asset, extra, exposure, detail }, guard);
+    const mayAlert = !finding.quiet && summary.isResolved !== true;
+    const facts = {
+      timestamp: iso(dateAdded ?? parseDate(content.detail?.copy.detected_at) ?? createdAt),
+      created: iso(createdAt),
       id: summary.id,
-      type: summary.type,
-      isOpenAndRecent: summary.isResolved !== true && isRecent(timestamp, fetchedAt),
+      type,
+      isAlert: mayAlert && isAlert(type, objectOf(detail), dateAdded, createdAt, fetchedAt),
       projectId: summary.projectId,
       projectName: finding.projectName,
       tags: summary.tags,
       revision: finding.revision,
       observedAt: iso(finding.observedAt),
       fingerprint: finding.fingerprint,
-      secrets: guard.mode,
-      enriched: isObject(finding.detail),
+      enriched: isObject(detail),
       module: summary.module,
       riskLevel: summary.riskLevel,
       isResolved: summary.isResolved,
-      exposure: isObject(finding.detail) ? familyOf(summary.type).exposure?.(finding.detail, guard.mode) : undefined,
-      summary: sourcesOf(summary.asset, summary.extra),
-      detail,
-    });
-    return dropMapped(document, drops.document);
+    };
+    return build(facts, content);
   }
 
-  function renormalize(archived: JsonObject, now: number): JsonObject {
+  function renormalize(archived: JsonObject, now: number, quiet = false): JsonObject {
     const own = objectOf(archived.nordstellar);
     const event = objectOf(archived.event);
     const organization = objectOf(archived.organization);
     const { type } = originOf(archived);
-    const again = guardAfter(own.secrets, guard);
-    // Where is_resolved was dropped, only the earlier kind tells.
-    const isOpen = typeof own.is_resolved === "boolean" ? !own.is_resolved : event.kind === "alert";
-    const document = buildDocument({
+    const timestamp = parseDate(archived["@timestamp"]) ?? 0;
+    const dateAdded = archived["@timestamp"] === event.created ? null : timestamp;
+    const mayAlert = !quiet && own.is_resolved !== true && event.kind !== "event";
+    const exposure = { ...objectOf(own.exposure) };
+    // Only passwords that were kept still have their length.
+    if (own.secrets === "keep" && exposure.password_count !== undefined) {
+      exposure.viable_password_count ??= exposureOf(type, own.detail, own.asset, now)?.viable_password_count;
+    }
+    const facts = {
       timestamp: archived["@timestamp"],
       created: event.created,
       id: event.id,
       type,
-      isOpenAndRecent: isOpen && isRecent(parseDate(archived["@timestamp"]), now),
+      isAlert: mayAlert && isAlert(type, objectOf(own.detail), dateAdded, timestamp, now),
       projectId: organization.id,
       projectName: organization.name,
       tags: archived.tags,
       revision: own.revision,
       observedAt: own.observed_at,
       fingerprint: own.fingerprint,
-      secrets: again.mode,
       enriched: own.enriched,
       module: own.module,
       riskLevel: own.risk_level,
       isResolved: own.is_resolved,
-      exposure: objectOf(own.exposure),
-      summary: sourcesOf(own.asset, own.extra),
-      detail: protectDetail(type, own.detail, again),
       earlierEvent: event,
-    });
-    return dropMapped(document, drops.document);
+    };
+    return build(facts, protectContent(type, { ...own, exposure }, guardAfter(own.secrets, guard)));
   }
 
-  return { options, normalize, renormalize };
+  function reachesSettings(document: JsonObject): boolean {
+    const own = objectOf(document.nordstellar);
+    return guardAfter(own.secrets, guard).mode === guard.mode && (withholds || !objectOf(own.post).withheld);
+  }
+
+  const [settings, warnings] = [describeSettings(options), warningsOf(options)];
+  return { options, settings, warnings, normalize, renormalize, reachesSettings };
 }

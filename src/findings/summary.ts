@@ -6,9 +6,9 @@ import { MAX_KEYWORD_LENGTH } from "./fields.js";
 import { MASK } from "./secrets/guard.js";
 import { scrub, scrubUrl } from "./secrets/scrub.js";
 import { protect, unknown } from "./secrets/treatments.js";
-import { clip } from "./values.js";
+import { clip, RISK_LEVELS } from "./values.js";
 
-export const RISK_LEVELS = ["INFORMATIONAL", "LOW", "MEDIUM", "HIGH", "CRITICAL"] as const;
+export { RISK_LEVELS };
 export type RiskLevel = (typeof RISK_LEVELS)[number];
 
 /** One row of an event listing. It is stored while its event is pending or failed, so it holds no secret. */

@@ -4,8 +4,11 @@ import { domainToASCII } from "node:url";
 import { isObject, type JsonObject } from "../json.js";
 
 export const REDACTED = "[REDACTED]";
+export const RISK_LEVELS = ["INFORMATIONAL", "LOW", "MEDIUM", "HIGH", "CRITICAL"] as const;
 
 const PLACEHOLDERS = new Set(["", "<redacted>", "UNKNOWN", REDACTED]);
+const WITHHELD = /^\s*(?:(?:[<[]redacted[>\]]|unknown|\*{3,})\s*)?$/i;
+const NOWHERE = /^(?:(?:.*\.)?(?:localhost|invalid)|localhost\.localdomain|0\.0\.0\.0|127(?:\.\d+){3}|[0:]+:1?)$/;
 const NOTHING: JsonObject = Object.freeze({});
 
 /** Cut to a length, and free of lone surrogates, which strict JSON readers refuse. */
@@ -58,9 +61,9 @@ export function hostOf(value: unknown): string | undefined {
   return /^\w[\w.-]*$/.test(ascii) ? ascii : undefined;
 }
 
-/** The number of values that are not empty. Only a list tells how many there are. */
-export function countOf(values: unknown): number | undefined {
-  return Array.isArray(values) ? values.filter(isFilled).length : undefined;
-}
+/** Neither empty, nor what the service puts in the place of a secret that it withholds. */
+export const isFilled = (value: unknown): boolean =>
+  typeof value === "string" ? !WITHHELD.test(value) : value !== undefined && value !== null;
 
-export const isFilled = (value: unknown): boolean => value !== undefined && value !== null && value !== "";
+/** A host or an address that stands for none. */
+export const isNowhere = (host: string): boolean => NOWHERE.test(host);

@@ -5,12 +5,16 @@ import { normalizers } from "./innards.js";
 import type { FindingDocument, Normalizer, NormalizerOptions } from "./types.js";
 
 /** Throws UsageError for `hash` without a key, and for a field that cannot be dropped. */
-export function createNormalizer({ secrets, hashKey, dropFields, ...rest }: NormalizerOptions = {}): Normalizer {
+export function createNormalizer(options: NormalizerOptions = {}): Normalizer {
+  const { secrets, hashKey, postText, ownDomains, passwordMinLength, dropFields, ...rest } = options;
   refuseUnknown(rest, "createNormalizer");
   const inner = findings.createNormalizer({
     secrets: option("secrets", secrets),
     // Trimmed as the variable is, so that a key read from a file gives the same hashes.
     hashKey: hashKey?.trim(),
+    postText: option("postText", postText),
+    ownDomains: option("ownDomain", ownDomains, "ownDomains"),
+    passwordMinLength: option("passwordMinLength", passwordMinLength),
     dropFields: option("dropField", dropFields, "dropFields") ?? [],
     alertMaxAgeMs: option("alertMaxAge"),
   });

@@ -73,6 +73,12 @@ export interface NormalizerOptions {
   secrets?: "mask" | "hash" | "keep";
   /** Required by `hash`. */
   hashKey?: string;
+  /** Default `scrub`, which is best effort. `withhold` keeps no body or title of a post. */
+  postText?: "scrub" | "withhold";
+  /** The addresses and hosts under these domains that a post names are indexed. */
+  ownDomains?: string[];
+  /** The shortest password that your systems accept, for `exposure.viable_password_count`. */
+  passwordMinLength?: number;
   /** Dotted paths to remove from every document. */
   dropFields?: string[];
 }

@@ -1,22 +1,29 @@
+import type { JsonObject } from "../../json.js";
 import { plain, secret, target, text, url } from "../secrets/treatments.js";
-import { countOf, lower, textOf } from "../values.js";
-import { detailOf, type Family, mapAsset, mapStealer, mapUrl, relateUser } from "./family.js";
+import { hostOf, lower, textOf } from "../values.js";
+import { counted, credentialsOf, type Family, mapAsset, mapStealer, mapUrl, phrase, relateUser } from "./family.js";
 
 export const comboList: Family = {
   category: ["iam"],
   types: ["user", "info"],
-  alerts: true,
-  treatment: detailOf({ passwords: secret }),
-  exposure: (detail) => ({ password_count: countOf(detail.passwords) }),
+  alerts: () => true,
+  shape: { passwords: secret },
+  credentials: (detail, asset) => credentialsOf(asset.value, detail.passwords, true),
+  exposure: (detail, { length }) => ({ password_count: Array.isArray(detail.passwords) ? length : undefined }),
+  staffCount: "password_count",
+  subject: (_, asset, exposure) => phrase(["", asset], [", ", counted(exposure.password_count, "password")]),
   map: (detail, draft) => mapAsset(detail.asset, draft),
 };
+
+const accountOf = (detail: JsonObject): string | undefined =>
+  lower(detail.email) ?? textOf(detail.username) ?? textOf(detail.consumer);
 
 export const consumerCredential: Family = {
   category: ["iam"],
   types: ["user", "info"],
   // A customer's login, not one of the staff.
-  alerts: false,
-  treatment: detailOf({
+  alerts: () => false,
+  shape: {
     consumer: text,
     asset_id: plain,
     asset_value: target,
@@ -28,11 +35,19 @@ export const consumerCredential: Family = {
     email: text,
     username: text,
     passwords: secret,
-  }),
-  exposure(detail, mode) {
-    const count = countOf(detail.passwords);
+  },
+  startField: "infection_date",
+  credentials: (detail) => credentialsOf(accountOf(detail), detail.passwords, false),
+  exposure(detail, { length }, { mode }) {
     // Under mask the service is asked to withhold the passwords, so an empty list proves nothing.
-    return { password_count: mode === "mask" && count === 0 ? undefined : count };
+    const isKnown = Array.isArray(detail.passwords) && (length > 0 || mode !== "mask");
+    return { password_count: isKnown ? length : undefined };
+  },
+  subject(detail, asset, exposure) {
+    const taken = counted(exposure.password_count, "password") ?? "login";
+    const stealer = lower(detail.malware_stealer_name);
+    const site = hostOf(detail.url) ?? asset;
+    return phrase(["", accountOf(detail)], [" at ", site], [", ", taken], [" taken by ", stealer]);
   },
   map(detail, draft) {
     const name = textOf(detail.username) ?? detail.consumer;
@@ -44,7 +59,6 @@ export const consumerCredential: Family = {
     draft.relate(detail.url);
     draft.relate(detail.asset_value);
     mapStealer(detail.malware_stealer_name, draft);
-    draft.set("event.start", detail.infection_date);
     draft.set("nordstellar.consumer.source_type", detail.source_type);
     draft.set("nordstellar.consumer.source_name", detail.source_name);
   },

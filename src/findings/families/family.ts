@@ -2,14 +2,24 @@ import { isObject, type JsonObject } from "../../json.js";
 import type { Draft } from "../draft.js";
 import type { SecretsMode } from "../secrets/guard.js";
 import { plain, record, type Shape, type Treatment, target } from "../secrets/treatments.js";
-import { hostOf, lower, objectOf, splitUrl, textOf } from "../values.js";
+import { hostOf, isFilled, listOf, lower, objectOf, splitUrl, textOf } from "../values.js";
 
 /** A count that is not known is left out. */
 export interface Exposure {
   password_count?: number;
   corporate_password_count?: number;
+  viable_password_count?: number;
   live_cookie_count?: number;
   card_count?: number;
+}
+
+/** A stolen password, and whose it is. */
+export interface Credential {
+  account: string | undefined;
+  password: unknown;
+  isStaff: boolean;
+  /** The breached site stored a hash, so the password's length is unknown. */
+  isHash?: boolean;
 }
 
 /** All that differs between event types. No member may trust the type of any value in a detail. */
@@ -18,13 +28,19 @@ export interface Family {
   category: string[];
   types: string[];
   /** Whether an unresolved, recent finding has the kind `alert`. */
-  alerts: boolean;
-  /** Makes the protected copy of a detail. */
-  treatment: Treatment;
-  /** The only member that sees the detail as it was sent. */
-  exposure?(detail: JsonObject, mode: SecretsMode): Exposure;
-  /** What the message names in place of the asset. */
-  subject?(detail: JsonObject): string | undefined;
+  alerts(detail: JsonObject): boolean;
+  /** The fields of a detail beside those that all types share, and how each is protected. */
+  shape: Shape;
+  /** The field that says when it happened. */
+  startField?: string;
+  /** Each one once, the staff's first. It reads a detail as it was sent, or its protected copy. */
+  credentials?(detail: JsonObject, asset: JsonObject): Credential[];
+  /** Reads the detail as it was sent. */
+  exposure?(detail: JsonObject, credentials: Credential[], fetch: { mode: SecretsMode; time: number }): Exposure;
+  /** The count that says how many of the passwords belong to staff. */
+  staffCount?: keyof Exposure;
+  /** Who and what, for the message, which otherwise names the asset. */
+  subject?(detail: JsonObject, asset: string | undefined, exposure: Exposure): string | undefined;
   map(detail: JsonObject, draft: Draft): void;
 }
 
@@ -32,7 +48,7 @@ const PHONE = record({ type: plain, value: plain });
 const OTHER_ASSET = record({ type: plain, value: target });
 
 /** A detail with the fields that all types share, and these. */
-export function detailOf(shape: Shape): Treatment {
+export function detailTreatment(shape: Shape): Treatment {
   return record({
     id: plain,
     project_id: plain,
@@ -48,7 +64,25 @@ export function detailOf(shape: Shape): Treatment {
   });
 }
 
-export const UNKNOWN_FAMILY: Family = { category: [], types: [], alerts: false, treatment: detailOf({}), map() {} };
+export const UNKNOWN_FAMILY: Family = { category: [], types: [], alerts: () => false, shape: {}, map() {} };
+
+/** Each filled password of a list once. */
+export function credentialsOf(account: unknown, passwords: unknown, isStaff: boolean): Credential[] {
+  const distinct = new Set(listOf(passwords).filter(isFilled));
+  return [...distinct].map((password) => ({ account: lower(account), password, isStaff }));
+}
+
+/** Such as "3 passwords". Nothing for none. */
+export const counted = (count: number | undefined, noun: string): string | undefined =>
+  count ? `${count} ${noun}${count === 1 ? "" : "s"}` : undefined;
+
+/** Joins the parts that are there, each after the word that introduces it. The first needs none. */
+export function phrase(...parts: [joint: string, text: string | undefined][]): string | undefined {
+  return parts.reduce<string | undefined>(
+    (all, [joint, text]) => (text ? (all ? all + joint + text : text) : all),
+    undefined,
+  );
+}
 
 export function mapAsset(asset: unknown, draft: Draft): void {
   const { type, value } = objectOf(asset);

@@ -1,7 +1,7 @@
 import type { JsonObject } from "../../json.js";
 import { plain, record, target, text, url } from "../secrets/treatments.js";
-import { countryCodeOf, hostOf, listOf, objectOf, objectsOf, textOf } from "../values.js";
-import { detailOf, type Family } from "./family.js";
+import { countryCodeOf, hostOf, isNowhere, listOf, objectOf, objectsOf, RISK_LEVELS, textOf } from "../values.js";
+import type { Family } from "./family.js";
 
 function confidenceOf(threats: JsonObject[]): string {
   const highest = threats.reduce(
@@ -16,8 +16,8 @@ function confidenceOf(threats: JsonObject[]): string {
 export const domainPermutation: Family = {
   category: ["threat"],
   types: ["indicator"],
-  alerts: true,
-  treatment: detailOf({
+  alerts: () => true,
+  shape: {
     original_domain: target,
     domain: target,
     permutation_type: plain,
@@ -40,14 +40,14 @@ export const domainPermutation: Family = {
     }),
     name_servers: text,
     mail_servers: text,
-  }),
+  },
+  startField: "detected_at",
   subject: (detail) => hostOf(detail.domain),
   map(detail, draft) {
     const domain = draft.relate(detail.domain);
     const threats = objectsOf(objectOf(detail.ai_analysis).threats);
     const traits = new Set([...threats.map((threat) => textOf(threat.type)), textOf(detail.permutation_type)]);
     const addresses = objectsOf(detail.geo_ips);
-    draft.set("event.start", detail.detected_at);
     draft.put("threat.indicator.type", "domain-name");
     draft.put("threat.indicator.provider", "NordStellar");
     draft.set("threat.indicator.name", domain);
@@ -68,7 +68,17 @@ export const domainPermutation: Family = {
       draft.put("nordstellar.lookalike.has_mail_server", mailServers.length > 0);
     }
     draft.add("nordstellar.lookalike.mail_servers", mailServers);
-    draft.add("nordstellar.lookalike.name_servers", listOf(detail.name_servers).map(hostOf));
+    draft.add(
+      "nordstellar.lookalike.name_servers",
+      listOf(detail.name_servers)
+        .map(hostOf)
+        .filter((host) => host && !isNowhere(host)),
+    );
+    const severities = threats.map((threat) => textOf(threat.severity)?.toUpperCase());
+    draft.put(
+      "nordstellar.lookalike.threat_severity",
+      RISK_LEVELS.findLast((level) => severities.includes(level)),
+    );
     const whois = objectOf(detail.whois);
     draft.set("nordstellar.lookalike.registrar", whois.registrar);
     draft.set("nordstellar.lookalike.registered_at", whois.registration_date);

@@ -1,14 +1,14 @@
 import type { JsonObject } from "../../json.js";
 import { plain, record, type Shape, target, text, url } from "../secrets/treatments.js";
 import { objectOf, textOf } from "../values.js";
-import { detailOf, type Family, mapUrl } from "./family.js";
+import { type Family, mapUrl } from "./family.js";
 
 function post(shape: Shape, title: (detail: JsonObject) => string | undefined, mapOwn: Family["map"]): Family {
   return {
     category: ["threat"],
     types: ["indicator"],
-    alerts: true,
-    treatment: detailOf({
+    alerts: () => true,
+    shape: {
       dark_web_monitoring_rule_name: text,
       query: text,
       author: text,
@@ -17,10 +17,10 @@ function post(shape: Shape, title: (detail: JsonObject) => string | undefined, m
       url,
       content: text,
       ...shape,
-    }),
+    },
+    startField: "posted_at",
     subject: title,
     map(detail, draft) {
-      draft.set("event.start", detail.posted_at);
       draft.set("event.reason", title(detail));
       draft.set("rule.name", detail.dark_web_monitoring_rule_name);
       draft.set("rule.description", detail.query);
@@ -51,6 +51,7 @@ export const marketplacePost = post(
   (detail, draft) => {
     draft.relate(detail.site_domain_name);
     draft.set("nordstellar.post.price", detail.price);
+    draft.set("nordstellar.post.marketplace_type", detail.marketplace_type);
   },
 );
 

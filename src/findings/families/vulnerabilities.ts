@@ -2,7 +2,7 @@ import type { JsonObject } from "../../json.js";
 import type { Draft } from "../draft.js";
 import { evidence, httpMessage, plain, type Shape, target, text, url } from "../secrets/treatments.js";
 import { hostOf, ipOf, lower, textOf } from "../values.js";
-import { detailOf, type Family, mapUrl } from "./family.js";
+import { type Family, mapUrl, phrase } from "./family.js";
 
 const SHAPE: Shape = {
   asset_id: plain,
@@ -69,7 +69,6 @@ function mapScore(detail: JsonObject, draft: Draft): void {
 function mapCommon(detail: JsonObject, draft: Draft): void {
   const cve = textOf(detail.cve_id)?.toUpperCase();
   const severity = lower(detail.risk_level);
-  draft.set("event.start", detail.detected_at);
   draft.set("rule.name", detail.title);
   if (cve?.startsWith("CVE-")) {
     draft.set("vulnerability.id", cve);
@@ -91,6 +90,7 @@ function mapCommon(detail: JsonObject, draft: Draft): void {
     draft.set("nordstellar.vulnerability.asset", host);
   }
   draft.set("nordstellar.vulnerability.verified", detail.is_verified);
+  draft.set("nordstellar.vulnerability.is_active", detail.is_active);
   draft.set("nordstellar.vulnerability.epss", scoreOf(detail.epss_score, 1));
   draft.put("nordstellar.vulnerability.rank", rankOf(detail));
   draft.add("nordstellar.vulnerability.cwe", detail.cwe_ids);
@@ -101,9 +101,10 @@ function vulnerability(shape: Shape, mapOwn?: Family["map"]): Family {
   return {
     category: ["vulnerability"],
     types: ["info"],
-    alerts: true,
-    treatment: detailOf({ ...SHAPE, ...shape }),
-    subject: (detail) => [textOf(detail.title), hostOf(detail.asset_value)].filter(Boolean).join(" on ") || undefined,
+    alerts: (detail) => detail.is_active !== false,
+    shape: { ...SHAPE, ...shape },
+    startField: "detected_at",
+    subject: (detail) => phrase(["", textOf(detail.title)], [" on ", hostOf(detail.asset_value)]),
     map(detail, draft) {
       mapCommon(detail, draft);
       mapOwn?.(detail, draft);

@@ -1,5 +1,5 @@
-import { createHmac, createSecretKey } from "node:crypto";
-import { REDACTED, textOf } from "../values.js";
+import { createHmac, createSecretKey, type KeyObject } from "node:crypto";
+import { isFilled, REDACTED } from "../values.js";
 
 export const SECRETS_MODES = ["mask", "hash", "keep"] as const;
 export type SecretsMode = (typeof SECRETS_MODES)[number];
@@ -13,17 +13,20 @@ export interface Guard {
 
 const HASHED = /^hmac-sha256:[\da-f]{64}$/;
 
+export const isHashed = (value: unknown): value is string => typeof value === "string" && HASHED.test(value);
+export const keyedHash = (key: string | KeyObject, text: string): string =>
+  `hmac-sha256:${createHmac("sha256", key).update(text).digest("hex")}`;
+
 export const MASK: Guard = { mode: "mask", conceal: () => REDACTED };
 export const KEEP: Guard = { mode: "keep", conceal: (secret) => secret };
-const KEEP_HASHES: Guard = { mode: "hash", conceal: (secret) => (HASHED.test(secret) ? secret : REDACTED) };
+const KEEP_HASHES: Guard = { mode: "hash", conceal: (secret) => (isHashed(secret) ? secret : REDACTED) };
 
 export function hashGuard(hashKey: string): Guard {
   const key = createSecretKey(hashKey, "utf8");
   return {
     mode: "hash",
     // The hash of a placeholder would look like one password that everybody uses.
-    conceal: (secret) =>
-      textOf(secret) ? `hmac-sha256:${createHmac("sha256", key).update(secret).digest("hex")}` : REDACTED,
+    conceal: (secret) => (isFilled(secret) ? keyedHash(key, secret) : REDACTED),
   };
 }
 

@@ -2,6 +2,7 @@ type Sensitivity = "cvv" | "card" | "secret";
 
 const CVV = /cvv|cvc|(?:^|_)(?:csc|cvn|ccv|cv2)\d?(?:_|$)|security_?code|card_?(?:code|verification)/;
 const CARD = /(?:card|(?:^|_)cc)_?(?:num|no(?:_|$))|(?:^|_)(?:pan|cc|(?:credit|debit|payment|bank)?_?cards?)$/;
+const OTHER_CARD = /(?:^|_)(?:id|identity|national|tax|health|insurance|loyalty|member(?:ship)?|student|sim)_?card/;
 const SECRET = new RegExp(
   [
     "passw|passphrase|passcode|pwd|secret|token|cookie|credential|session|authorization|auto_?fill|evidence|mnemonic",
@@ -27,6 +28,6 @@ export function sensitivityOf(name: unknown): Sensitivity | undefined {
   const words = snakeCase(name);
   if (ABOUT_A_SECRET.test(words)) return undefined;
   if (CVV.test(words)) return "cvv";
-  if (CARD.test(words)) return "card";
+  if (CARD.test(words)) return OTHER_CARD.test(words) ? "secret" : "card";
   return SECRET.test(words) ? "secret" : undefined;
 }

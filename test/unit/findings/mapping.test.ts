@@ -60,7 +60,7 @@ const VULNERABILITY = {
 const EXPECTED = {
   DATA_BREACH: {
     ...kind("iam", ["user", "info"]),
-    message: "Data breach",
+    message: "Data breach: password, mother, credit_card, cvv, email, username, country",
     "event.start": "2030-11-01T00:00:00.000Z",
     "event.reason": "A ticket shop lost its customer table.",
     "related.user": ["kim.private@mail.example", "kim77"],
@@ -71,7 +71,7 @@ const EXPECTED = {
   },
   COMBO_LIST: {
     ...kind("iam", ["user", "info"]),
-    message: "Combo list",
+    message: "Combo list: 1 password",
     "user.email": "kim@acme.example",
     "user.domain": "acme.example",
     "related.user": ["kim@acme.example"],
@@ -79,7 +79,7 @@ const EXPECTED = {
   },
   CONSUMER_CREDENTIAL: {
     ...kind("iam", ["user", "info"], "event"),
-    message: "Consumer credential",
+    message: "Consumer credential: buyer@mail.example at login.acme.example, 1 password taken by vidar",
     "user.email": "buyer@mail.example",
     "user.name": "buyer",
     "related.user": ["buyer@mail.example", "buyer"],
@@ -95,7 +95,8 @@ const EXPECTED = {
   },
   MALWARE_INFECTION: {
     ...kind("malware", ["info"]),
-    message: "Malware infection",
+    message: "Malware infection: DESK-7 by raccoon, 2 passwords (1 corporate), 3 live cookies, 1 card",
+    "nordstellar.malware.logins": [{ site: "sso.acme.example", user: "k.lee@acme.example" }],
     "threat.software.name": "raccoon",
     "threat.software.type": "Malware",
     "event.start": "2031-02-02T00:00:00.000Z",
@@ -107,7 +108,7 @@ const EXPECTED = {
     "host.geo.country_iso_code": "NO",
     "related.ip": ["203.0.113.9"],
     "related.user": ["kimlocal", "k.lee@acme.example", "klee"],
-    "related.hosts": ["DESK-7", "sso.acme.example", "wiki.acme.example"],
+    "related.hosts": ["DESK-7", "desk-7", "sso.acme.example", "wiki.acme.example"],
     "nordstellar.malware.log_id": "log-5",
     "nordstellar.exposure.password_count": 2,
     "nordstellar.exposure.corporate_password_count": 1,

@@ -49,7 +49,7 @@ describe("the fields", () => {
     expectValid(document);
     expect(ECS_VERSION).toBe(EcsVersion);
     for (const [field, value] of Object.entries(flatten(document))) {
-      expect(mappingOf(field)?.type, field).toBeDefined();
+      expect(mappingOf(field), field).toBeDefined();
       const allowed = EcsFlat[field]?.allowed_values?.map(({ name }) => name) ?? EcsFlat[field]?.expected_values;
       if (allowed) expect(allowed, field).toEqual(expect.arrayContaining([value].flat()));
     }
@@ -58,7 +58,8 @@ describe("the fields", () => {
   it("cannot grow the mapping or be rejected for their content", () => {
     expect(indexTemplate("findings")).toMatchObject({ index_patterns: ["findings"], _meta: { breachpipe_schema: 1 } });
     expect(mappings.dynamic).toBe(false);
-    for (const mapping of Object.keys(FIELDS).map(mappingOf)) {
+    const leaves = (mapping) => (mapping.properties ? Object.values(mapping.properties).flatMap(leaves) : [mapping]);
+    for (const mapping of leaves(mappings)) {
       const tolerant = mapping.ignore_above || mapping.ignore_malformed || mapping.enabled === false;
       if (!tolerant) expect(["text", "boolean"]).toContain(mapping.type);
     }
