@@ -69,7 +69,7 @@ export function createClient(options: ClientOptions): Client {
     onRequest?: () => void,
   ): AsyncIterable<Page> {
     // Pages come one after the other, so a page that queued behind details would leave the slots idle later.
-    const call = { action: listing.action, endpoint, urgent: true, onRequest };
+    const call = { action: listing.action, endpoint, urgent: true, onRequest, ifTooLarge: "Lower --page-size." };
     const get = (path: string): Promise<JsonObject> => requester.call({ ...call, path }, signal);
     return pages({ ...listing, service, sizes: sizes[endpoint], get });
   }
@@ -100,14 +100,15 @@ export function createClient(options: ClientOptions): Client {
       );
     },
 
-    async detail(type, id, { revealPasswords, retries, onRequest }, signal) {
+    async detail(type, id, { revealPasswords, retries, onRequest, admit }, signal) {
       const name = Object.hasOwn(EVENT_TYPES, type) ? type : eventType(String(type));
       if (!name) throw new ApiError("The event type is not one of the twelve with details, so no request was sent.");
       const { slug } = EVENT_TYPES[name];
       // The service requires this parameter of this type.
       const query = name === "CONSUMER_CREDENTIAL" ? `?reveal-passwords=${revealPasswords === true}` : "";
       const path = `${service.root}/events/${slug}/${checkGuid(id, "event")}${query}`;
-      return await requester.call({ action: `get event ${id}`, endpoint: slug, path, retries, onRequest }, signal);
+      const call = { action: `get event ${id}`, endpoint: slug, path, retries, onRequest, admit };
+      return await requester.call(call, signal);
     },
 
     async setResolved(id, resolved, signal) {
@@ -125,6 +126,7 @@ export function createClient(options: ClientOptions): Client {
     },
 
     usage: () => requester.gate.usage(),
+    keepBack: (requests, reason) => requester.gate.keepBack(requests, reason),
     abort: () => void requester.close(),
     close: () => requester.close(),
   };

@@ -8,7 +8,11 @@ export type Auth = { token: Secret } | { apiKey: Secret } | { user: Secret; pass
 export type RequestHeaders = Readonly<Record<string, string>>;
 
 const EXPIRY_WARNING_MS = 7 * DAY_MS;
-const COMMON_HEADERS = { accept: "application/json, application/problem+json", "user-agent": "breachpipe" };
+const COMMON_HEADERS = {
+  accept: "application/json, application/problem+json",
+  "accept-encoding": "gzip",
+  "user-agent": "breachpipe",
+};
 
 /** Turns secrets into headers, follows their rotation, and keeps them out of text. */
 export class Credentials {

@@ -1,20 +1,33 @@
+import { brotliDecompressSync, unzipSync } from "node:zlib";
+import { errorCode } from "../errors.js";
 import { isObject, type JsonObject, parseJson } from "../json.js";
+import { readHeader } from "../net/headers.js";
+import type { HttpReply } from "../net/http.js";
 
-export const MAX_REPLY_BYTES = 16 * 1024 * 1024;
 export const MAX_REPLY_DEPTH = 64;
 const MAX_TEXT_LENGTH = 300;
 
-export type ReplyHeaders = Record<string, string | string[] | undefined>;
+/** We ask for gzip alone, but a gateway may not listen. */
+const DECOMPRESSORS = new Map([
+  ["gzip", unzipSync],
+  ["x-gzip", unzipSync],
+  ["deflate", unzipSync],
+  ["br", brotliDecompressSync],
+]);
 
-export interface Reply {
-  status: number;
-  headers: ReplyHeaders;
-  /** Undefined when it is larger than MAX_REPLY_BYTES. */
-  body: Buffer | undefined;
+/** Undoes the Content-Encoding. Gives undefined as soon as the result outgrows `maxBytes`. */
+export function decompress({ headers, body }: HttpReply, maxBytes: number): Buffer | undefined {
+  const decompressor = DECOMPRESSORS.get(readHeader(headers, "content-encoding")?.toLowerCase() ?? "");
+  try {
+    return decompressor ? decompressor(body, { maxOutputLength: maxBytes }) : body;
+  } catch (error) {
+    // A damaged body is passed on as it is, and then fails as any other that is not JSON.
+    return errorCode(error) === "ERR_BUFFER_TOO_LARGE" ? undefined : body;
+  }
 }
 
 /** Undefined unless the body is a JSON object. */
-export function readObject({ body }: Reply): JsonObject | undefined {
+export function readObject(body: Buffer | undefined): JsonObject | undefined {
   const text = body?.toString() ?? "";
   const value = parseJson(text.startsWith("\uFEFF") ? text.slice(1) : text);
   return isObject(value) ? value : undefined;
@@ -45,8 +58,8 @@ function fieldErrors(errors: unknown): string[] {
 }
 
 /** A problem document's own fields, safe to print. The rest of a body is never quoted. */
-export function readProblem(reply: Reply, redact: (text: string) => string): Problem {
-  const { title, detail, errors, instance } = readObject(reply) ?? {};
+export function readProblem(body: Buffer | undefined, redact: (text: string) => string): Problem {
+  const { title, detail, errors, instance } = readObject(body) ?? {};
   const clean = (text: string): string => {
     // Redacted before it is cut, or half a secret would stay.
     const plain = redact(text).replace(/[\p{C}\s]+/gu, " ");

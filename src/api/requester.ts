@@ -1,14 +1,16 @@
-import { ApiError, BreachpipeError, StopError, UsageError } from "../errors.js";
+import { ApiError, StopError, UsageError } from "../errors.js";
 import type { JsonObject } from "../json.js";
-import { describeNetworkError, isLastingNetworkError, wasNeverSent } from "../net/errors.js";
+import { NetworkError, OversizeReplyError } from "../net/errors.js";
+import type { ReplyHeaders } from "../net/headers.js";
+import { HttpClient, type HttpReply, MAX_REPLY_BYTES, SMALL_REPLY_BYTES } from "../net/http.js";
 import type { Network } from "../net/network.js";
-import { backoffMs, type Runtime, systemRuntime } from "../runtime.js";
+import { isRetryableStatus, retryWaitMs } from "../net/retry.js";
+import { type Runtime, systemRuntime } from "../runtime.js";
 import { sleep } from "./abort.js";
 import { type Auth, Credentials } from "./credentials.js";
 import { Gate, type GateOptions } from "./gate/gate.js";
-import { readTime } from "./gate/headers.js";
-import { isDeeperThan, MAX_REPLY_BYTES, MAX_REPLY_DEPTH, type Reply, readObject, readProblem } from "./reply.js";
-import { type Method, Transport } from "./transport.js";
+import { decompress, isDeeperThan, MAX_REPLY_DEPTH, readObject, readProblem } from "./reply.js";
+import { type DetailOptions, ReplyTooLargeError } from "./source.js";
 import { afterRequestsLeft } from "./turn.js";
 
 export interface ConnectionOptions {
@@ -20,43 +22,45 @@ export interface ConnectionOptions {
   runtime?: Runtime;
 }
 
-export interface Call {
+export interface Call extends Omit<DetailOptions, "revealPasswords"> {
   /** Follows "Could not" in a message. */
   action: string;
   /** The operation, since rate limits may be per endpoint. */
   endpoint: string;
   path: string;
-  method?: Method;
+  method?: "POST" | "PATCH" | "DELETE";
   body?: JsonObject;
-  /** Lowers the client's own number. */
-  retries?: number;
+  /** What to do when the reply is over the size cap. */
+  ifTooLarge?: string;
   /** For a request that must not run twice: what to do when it is unknown whether it ran. */
   ifUnsure?: string;
   /** A success needs no JSON body. */
   mayBeEmpty?: boolean;
   /** Goes ahead of queued calls. */
   urgent?: boolean;
-  onRequest?: () => void;
 }
 
-/** An attempt that failed in a way that may pass. */
-class Setback {
+/** A failed attempt that is worth repeating. */
+class Retryable {
   constructor(
     readonly error: ApiError,
     /** The service may have acted on the request. */
     readonly unsure: boolean,
-    readonly retryAt = 0,
+    readonly headers?: ReplyHeaders,
   ) {}
 }
 
+/** A reply with its body decompressed. The body is undefined when it is over the size cap. */
+type Reply = Omit<HttpReply, "body"> & { body: Buffer | undefined };
+
 const MAX_RENEWALS = 2;
-const MAX_RETRY_WAIT_MS = 60_000;
 
 function remedy(status: number): string {
   if (status < 400) return "Redirects are not followed: configure the address that the service answers at.";
   if (status === 403) return "Check that the credentials have access to it.";
   if (status === 404) return "Check the id and the configured URL; it may have been deleted.";
-  return status < 500 ? "Check the request's values." : "Try again later; if it goes on, ask the vendor's support.";
+  if (isRetryableStatus(status)) return "Try again later; if it goes on, ask the vendor's support.";
+  return "Check the request's values.";
 }
 
 /** Sends calls to one origin through its gate, with credentials and retries. */
@@ -66,7 +70,7 @@ export class Requester {
   readonly runtime: Runtime;
   readonly #origin: string;
   readonly #retries: number;
-  readonly #transport: Transport;
+  readonly #http: HttpClient;
   readonly #closing = new AbortController();
 
   constructor(origin: string, auth: Auth, options: ConnectionOptions & GateOptions) {
@@ -76,19 +80,23 @@ export class Requester {
     this.runtime = runtime;
     this.credentials = new Credentials(auth, runtime);
     this.gate = new Gate(options, runtime, this.#closing.signal);
-    this.#transport = new Transport(network, origin, options.concurrency, requestTimeoutMs);
+    this.#http = new HttpClient({
+      network: { ...network, clientCertificate: undefined },
+      timeoutMs: requestTimeoutMs,
+      connections: options.concurrency,
+    });
   }
 
   async call(call: Call, signal: AbortSignal): Promise<JsonObject> {
-    const { clock, random, log } = this.runtime;
+    const { clock, log } = this.runtime;
     const retries = Math.min(this.#retries, call.retries ?? Infinity);
     for (let attempt = 0; ; attempt++) {
       const outcome = await this.#attempt(call, signal);
-      if (!(outcome instanceof Setback)) return outcome;
-      const { error, unsure, retryAt } = outcome;
+      if (!(outcome instanceof Retryable)) return outcome;
+      const { error, unsure, headers } = outcome;
       if (unsure && call.ifUnsure) throw new ApiError(`${error.message} ${call.ifUnsure}`, error);
       if (attempt >= retries) throw error;
-      const waitMs = Math.max(backoffMs(attempt, random), Math.min(retryAt - clock.now(), MAX_RETRY_WAIT_MS));
+      const waitMs = retryWaitMs(attempt, this.runtime, headers);
       log.debug({ status: error.status, instance: error.instance, wait_ms: Math.round(waitMs) }, error.message);
       await sleep(clock, waitMs, [signal, this.#closing.signal]);
     }
@@ -97,60 +105,90 @@ export class Requester {
   /** Drops whatever is in flight or waiting, for good. */
   close(): Promise<void> {
     this.#closing.abort(new StopError("signal", "The API client was closed with work left. Run again to go on."));
-    return this.#transport.destroy();
+    return this.#http.close();
   }
 
   /** One attempt, however many 429s it has to wait out. */
-  async #attempt(call: Call, signal: AbortSignal): Promise<JsonObject | Setback> {
+  async #attempt(call: Call, signal: AbortSignal): Promise<JsonObject | Retryable> {
+    const { path, method = "GET" } = call;
     const body = call.body && JSON.stringify(call.body);
-    let headers = this.credentials.headers;
-    const send = (): Promise<Reply> => {
-      headers = this.credentials.headers;
+    let credentials = this.credentials.headers;
+    let admission: Promise<void> | undefined;
+    const admit = call.admit && (async (bytes: number) => (admission ??= call.admit?.(bytes)));
+    let isOversize = false;
+    const send = (): Promise<HttpReply> => {
+      credentials = this.credentials.headers;
+      isOversize = false;
       call.onRequest?.();
-      return this.#transport.send(call.method ?? "GET", call.path, headers, body);
+      const headers = body === undefined ? credentials : { ...credentials, "content-type": "application/json" };
+      return this.#http
+        .request({ origin: this.#origin, path, method, headers, body, admit })
+        .catch((error: unknown) => {
+          if (!(error instanceof OversizeReplyError)) throw error;
+          // The gate still needs its status and headers.
+          isOversize = true;
+          return error.reply;
+        });
     };
     for (let renewals = 0; ; ) {
-      let reply: Reply;
+      let sent: HttpReply;
       try {
-        reply = await this.gate.pass(call.endpoint, signal, send, call.urgent);
+        sent = await this.gate.pass(call.endpoint, signal, send, call.urgent);
       } catch (error) {
         return this.#unanswered(call, error, signal);
       }
-      if (reply.status === 429) continue;
+      if (sent.status === 429) continue;
       await afterRequestsLeft();
+      const reply = { ...sent, body: isOversize ? undefined : decompress(sent, SMALL_REPLY_BYTES) };
+      if (!reply.body && !isOversize) {
+        // A body that was small on the wire can still be large in memory.
+        await admit?.(MAX_REPLY_BYTES);
+        reply.body = decompress(sent, MAX_REPLY_BYTES);
+      }
       if (reply.status !== 401) return this.#read(call, reply);
-      if (renewals++ < MAX_RENEWALS && this.credentials.renew(headers)) continue;
+      if (renewals++ < MAX_RENEWALS && this.credentials.renew(credentials)) continue;
       const advice = `The credentials are wrong, expired or revoked: check ${this.credentials.variables}.`;
       throw new UsageError(this.#refusal(call, reply, advice).message, "credentials");
     }
   }
 
-  #unanswered(call: Call, error: unknown, signal: AbortSignal): Setback {
+  #unanswered(call: Call, error: unknown, signal: AbortSignal): Retryable {
     signal.throwIfAborted();
     this.#closing.signal.throwIfAborted();
-    if (error instanceof BreachpipeError) throw error;
-    const message = `Could not ${call.action} at ${this.#origin}: ${describeNetworkError(error)}`;
-    if (isLastingNetworkError(error)) throw new UsageError(message);
-    return new Setback(new ApiError(message), !wasNeverSent(error));
+    if (!(error instanceof NetworkError)) throw error;
+    const message = `Could not ${call.action} at ${this.#origin}: ${error.message}`;
+    if (error.lasting) throw new UsageError(message);
+    return new Retryable(new ApiError(message), !error.unsent);
   }
 
-  #read(call: Call, reply: Reply): JsonObject | Setback {
-    const { status } = reply;
+  #read(call: Call, reply: Reply): JsonObject | Retryable {
+    const { status, headers, body } = reply;
     if (status >= 300) {
       const error = this.#refusal(call, reply, remedy(status));
-      if (status < 500 && status !== 408) throw error;
-      return new Setback(error, true, readTime(reply.headers, "retry-after", this.runtime.clock.now()));
+      if (!isRetryableStatus(status)) throw error;
+      return new Retryable(error, true, headers);
     }
-    const value = readObject(reply) ?? (call.mayBeEmpty && reply.body?.length === 0 ? {} : undefined);
+    const value = readObject(body) ?? (call.mayBeEmpty && body?.length === 0 ? {} : undefined);
     if (value && !isDeeperThan(value, MAX_REPLY_DEPTH)) return value;
-    const unusable = (why: string) => new ApiError(`Could not ${call.action}: the API's reply ${why}`, { status });
-    if (value) throw unusable(`is nested deeper than ${MAX_REPLY_DEPTH} levels. Report it to the vendor.`);
-    if (!reply.body) throw unusable(`is larger than ${MAX_REPLY_BYTES / 2 ** 20} MiB. For a list, lower --page-size.`);
-    return new Setback(unusable("is not a JSON object. Check the configured URL and any proxy before it."), true);
+    const start = `Could not ${call.action}: the API's reply`;
+    if (value) {
+      throw new ApiError(`${start} is nested deeper than ${MAX_REPLY_DEPTH} levels. Report it to the vendor.`, {
+        status,
+      });
+    }
+    if (!body) {
+      const advice = call.ifTooLarge ?? "Read it in the platform.";
+      throw new ReplyTooLargeError(`${start} is larger than ${MAX_REPLY_BYTES / 2 ** 20} MiB, the cap. ${advice}`, {
+        status,
+      });
+    }
+    const advice =
+      "The service may be under maintenance. If it goes on, check the configured URL and any proxy before it.";
+    return new Retryable(new ApiError(`${start} is not a JSON object. ${advice}`, { status }), true, headers);
   }
 
   #refusal(call: Call, reply: Reply, advice: string): ApiError {
-    const { text, instance } = readProblem(reply, (text) => this.credentials.redact(text));
+    const { text, instance } = readProblem(reply.body, (text) => this.credentials.redact(text));
     const details = [text, instance && `instance ${instance}`].filter(Boolean).join("; ");
     const answer = `the API answered ${reply.status}${details && ` (${details})`}`;
     return new ApiError(`Could not ${call.action}: ${answer}. ${advice}`, { status: reply.status, instance });

@@ -1,3 +1,4 @@
+import { ApiError } from "../errors.js";
 import type { EventType } from "../findings/event-types.js";
 import type { JsonObject } from "../json.js";
 
@@ -44,7 +45,24 @@ export interface Usage {
   /** Requests that the budget and the quota, less its reserve, still allow. Infinity when neither is known. */
   available: number;
   quota?: Quota;
+  /** The service's clock minus ours: the median of the last replies' `Date`. Under 1.5 s it is 0. */
+  clockOffsetMs?: number;
 }
+
+export interface DetailOptions extends Metered {
+  revealPasswords: boolean;
+  /** Lowers the client's own number for this call. */
+  retries?: number;
+  /**
+   * Bounds the bytes in flight. A reply over 256 KiB is read on only once this resolves, and keeps its place among the
+   * requests in flight meanwhile. `bytes` is its size where that is known, and else the cap. It is called at most once
+   * for each attempt. If it rejects, so does the call, with the same reason.
+   */
+  admit?: (bytes: number) => Promise<void>;
+}
+
+/** A reply is over the size cap. Asking again will not help. */
+export class ReplyTooLargeError extends ApiError {}
 
 /**
  * What the job needs from the service. A signal ends waiting and retrying, with its own reason, but lets a request
@@ -59,12 +77,11 @@ export interface Source {
   projects(signal: AbortSignal): Promise<Project[]>;
   /** Fetches a page only when it is asked for. Gives at least one. */
   eventPages(projectId: string, query: EventQuery, signal: AbortSignal): AsyncIterable<Page>;
-  /** `retries` lowers the client's own number for this call. */
-  detail(
-    type: EventType,
-    id: string,
-    options: Metered & { revealPasswords: boolean; retries?: number },
-    signal: AbortSignal,
-  ): Promise<JsonObject>;
+  detail(type: EventType, id: string, options: DetailOptions, signal: AbortSignal): Promise<JsonObject>;
   usage(): Usage;
+  /**
+   * From now on, leaves this many requests of the quota untouched if that is more than the configured reserve. `reason`
+   * follows a colon in the StopError, as in "sync needs them until the reset".
+   */
+  keepBack(requests: (quota: Quota) => number, reason: string): void;
 }

@@ -1,8 +1,8 @@
 import { prometheusContentType } from "prom-client";
 import type { Secret } from "../config/secret.js";
 import { BreachpipeError } from "../errors.js";
-import { createDispatcher } from "../net/dispatcher.js";
-import { describeNetworkError } from "../net/errors.js";
+import { explainFailure } from "../net/errors.js";
+import { HttpClient } from "../net/http.js";
 import type { Network } from "../net/network.js";
 import { render, replacesAll, type Snapshot } from "./render.js";
 
@@ -28,29 +28,18 @@ export async function pushMetrics(gateway: Pushgateway, snapshot: Snapshot): Pro
   const failure = (why: string): BreachpipeError =>
     new BreachpipeError("metrics", `The metrics were not pushed to ${url}: ${why}`);
 
-  const dispatcher = createDispatcher(network, url, { timeoutMs: TIMEOUT_MS });
-  try {
-    const { statusCode, body } = await dispatcher
-      .request({
-        origin,
-        path: pathname,
-        // POST keeps the metrics that it does not name.
-        method: replacesAll(snapshot) ? "PUT" : "POST",
-        headers: {
-          "content-type": prometheusContentType,
-          ...(login && { authorization: `Basic ${login}` }),
-        },
-        body: await render(snapshot),
-        signal: AbortSignal.timeout(TIMEOUT_MS),
-      })
-      .catch((error: unknown) => {
-        throw failure(describeNetworkError(error).replace(", or raise --request-timeout", ""));
-      });
-    await body.dump().catch(() => {});
-    if (statusCode >= 300) throw failure(`it answered ${statusCode}. ${remedyFor(statusCode)}`);
-  } finally {
-    await dispatcher.destroy();
-  }
+  const headers = { "content-type": prometheusContentType, ...(login && { authorization: `Basic ${login}` }) };
+  // POST keeps the metrics that it does not name.
+  const method = replacesAll(snapshot) ? "PUT" : "POST";
+  const body = await render(snapshot);
+  const http = new HttpClient({ network: { ...network, clientCertificate: undefined }, timeoutMs: TIMEOUT_MS });
+  const { status } = await http
+    .request({ origin, path: pathname, method, headers, body })
+    .catch((error: unknown) => {
+      throw failure(explainFailure(error).message.replace(", or raise --request-timeout", ""));
+    })
+    .finally(() => http.close());
+  if (status >= 300) throw failure(`it answered ${status}. ${remedyFor(status)}`);
 }
 
 function remedyFor(status: number): string {

@@ -1,60 +1,168 @@
+import type { PeerCertificate } from "node:tls";
 import { type BreachpipeError, errorCode, type Failure, UsageError } from "../errors.js";
+import type { HttpReply } from "./http.js";
+
+/** A request got no usable reply. The message gives the cause and the remedy, to follow a colon, and holds no secret. */
+export class NetworkError extends Error {
+  override readonly name = "NetworkError";
+
+  constructor(
+    message: string,
+    /** Such as `ECONNRESET`. */
+    readonly code: string,
+    /** Trying again cannot help, as with an untrusted certificate. */
+    readonly lasting = false,
+    /** The server cannot have seen the request. */
+    readonly unsent = false,
+  ) {
+    super(message);
+  }
+}
+
+export class OversizeReplyError extends NetworkError {
+  constructor(
+    maxBytes: number,
+    /** Without its body. */
+    readonly reply: HttpReply,
+  ) {
+    super(`the reply is larger than ${maxBytes / 2 ** 20} MiB. Check the address and any proxy before it.`, "EMSGSIZE");
+  }
+}
+
+/** Marks a failure to connect to the proxy itself. */
+export class ProxyConnectError extends Error {
+  constructor(cause: Error) {
+    super("Cannot connect to the proxy", { cause });
+  }
+}
 
 interface Kind {
   codes: RegExp;
-  text: string;
-  /** Trying again cannot help. */
+  cause: string;
+  remedy: string;
   lasting?: boolean;
-  /** It happens before a request is written. */
-  unsent?: boolean;
 }
 
+const CLIENT_CERTIFICATE_OPTIONS = "--client-cert-file and --client-key-file, which serve sinks and states";
+
+/** The first that matches applies. */
 const KINDS: Kind[] = [
   {
     codes: /^ECONNREFUSED$/,
-    text: "the connection was refused (%). Check the host and port, that the server is up, and any HTTPS_PROXY.",
-    unsent: true,
+    cause: "the connection was refused",
+    remedy: "Check the host and port, and that the server is up.",
   },
   {
     codes: /^(ENOTFOUND|EAI_\w+)$/,
-    text: "the host name was not found (%). Check its spelling and your DNS, or set HTTPS_PROXY if you need a proxy.",
-    unsent: true,
+    cause: "the host name was not found",
+    remedy: "Check its spelling and your DNS, or set HTTPS_PROXY if you need a proxy.",
   },
   {
     codes: /^(ERR_TLS_CERT_ALTNAME_INVALID|HOSTNAME_MISMATCH)$/,
-    text: "the certificate is for another host (%). Use a host name that the certificate lists.",
+    cause: "the certificate is for another host",
+    remedy: "Use a host name that it lists or, for Splunk or an index, add ?server-name=NAME to the location.",
     lasting: true,
-    unsent: true,
   },
   {
     codes: /^CERT_(HAS_EXPIRED|NOT_YET_VALID)$/,
-    text: "the certificate is not valid at this time (%). Check this machine's clock, or have the certificate renewed.",
+    cause: "the certificate is not valid at this time",
+    remedy: "Check this machine's clock, or have the certificate renewed.",
     lasting: true,
-    unsent: true,
   },
   {
     codes: /SELF_SIGNED|^UNABLE_TO_(GET_ISSUER|VERIFY)|^CERT_|^INVALID_(CA|PURPOSE)$/,
-    text: "the certificate is not trusted (%). Pass the certificate of its authority with --ca-file.",
+    cause: "the certificate is not trusted",
+    remedy: "The file of --ca-file must hold the certificate of the authority that issued it.",
     lasting: true,
-    unsent: true,
+  },
+  {
+    codes: /ALERT_CERTIFICATE_REQUIRED$/,
+    cause: "the server wants a client certificate",
+    remedy: `Pass ${CLIENT_CERTIFICATE_OPTIONS}.`,
+    lasting: true,
+  },
+  {
+    codes: /ALERT_(\w*CERTIFICATE\w*|UNKNOWN_CA|ACCESS_DENIED)$/,
+    cause: "the server wants a client certificate that it trusts",
+    remedy: `Check ${CLIENT_CERTIFICATE_OPTIONS}.`,
+    lasting: true,
+  },
+  {
+    // Before TLS 1.3, a missing client certificate has no alert of its own.
+    codes: /ALERT_HANDSHAKE_FAILURE$/,
+    cause: "the server refused the TLS handshake",
+    remedy: `If it wants a client certificate, pass ${CLIENT_CERTIFICATE_OPTIONS}. Otherwise check its ciphers.`,
+    lasting: true,
   },
   {
     codes: /^(EPROTO|ERR_SSL_\w+)$/,
-    text: "the TLS exchange failed (%). Check that this port speaks HTTPS.",
+    cause: "the TLS exchange failed",
+    remedy: "Check that this port speaks HTTPS, with TLS 1.2 or later.",
   },
   {
     codes: /TIMEOUT|^ETIMEDOUT$/,
-    text: "the request timed out (%). Check the firewall and any HTTPS_PROXY, or raise --request-timeout.",
+    cause: "the request timed out",
+    remedy: "Check the firewall and any HTTPS_PROXY, or raise --request-timeout.",
   },
   {
     codes: /^E(HOST|NET)(UNREACH|DOWN)$/,
-    text: "there is no route to the host (%). Check the network, or set HTTPS_PROXY if you need a proxy.",
+    cause: "there is no route to the host",
+    remedy: "Check the network, or set HTTPS_PROXY if you need a proxy.",
   },
   {
     codes: /^(ECONNRESET|ECONNABORTED|EPIPE|UND_ERR_(SOCKET|PRX_CONN|RES_CONTENT_LENGTH_MISMATCH))$/,
-    text: "the connection was cut (%). Run again; if it goes on, check the server and any proxy before it.",
+    cause: "the connection was cut",
+    remedy: "Run again; if it goes on, check the server and any proxy before it.",
   },
 ];
+
+const UNKNOWN: Omit<Kind, "codes"> = {
+  cause: "the connection failed",
+  remedy: "Check the URL, the network and any HTTPS_PROXY.",
+};
+
+interface Route {
+  proxy?: URL;
+  /** Whether a connection to the server was made, and so the request written. */
+  connected: boolean;
+}
+
+/** Explains any library's error. It never quotes the error's message, which may hold a proxy's credentials. */
+export function explainFailure(error: unknown, { proxy, connected }: Route = { connected: true }): NetworkError {
+  const chain = causes(error);
+  const explained = chain.find((cause) => cause instanceof NetworkError);
+  if (explained) return explained;
+
+  const codes = chain.flatMap((cause) => errorCode(cause) ?? (cause.name === "TimeoutError" ? "ETIMEDOUT" : []));
+  const kindOf = (code: string): Kind | undefined => KINDS.find((kind) => kind.codes.test(code));
+  const code = codes.find(kindOf) ?? codes[0] ?? chain[0]?.name ?? "unknown error";
+  const { cause, remedy, lasting = false } = kindOf(code) ?? UNKNOWN;
+
+  const theProxy = proxy ? `the proxy ${proxy.host}` : "the proxy";
+  const proxyRemedy = "Check HTTPS_PROXY or HTTP_PROXY, or list the host in NO_PROXY.";
+  // undici gives a proxy's status in its message alone.
+  const status = chain.map(({ message }) => /^Proxy [\w ]+\((\d{3})\)/.exec(message)?.[1]).find(Boolean);
+  if (status) {
+    const advice = status === "407" ? "Check the user and password in HTTPS_PROXY or HTTP_PROXY." : proxyRemedy;
+    return new NetworkError(`${theProxy} answered ${status}. ${advice}`, code, /^40[37]$/.test(status), true);
+  }
+  // Whether the proxy or the server kept silent cannot be told, so this wording fits both.
+  const isSilentOrCut = !connected && /TIMEOUT|^ETIMEDOUT$|^UND_ERR_PRX_CONN$/.test(code);
+  if (proxy && (isSilentOrCut || chain.some((link) => link instanceof ProxyConnectError))) {
+    const advice = lasting
+      ? `${proxyRemedy} Its certificate must name it, and be trusted through --ca-file.`
+      : proxyRemedy;
+    return new NetworkError(`${theProxy} gave no connection: ${cause} (${code}). ${advice}`, code, lasting, true);
+  }
+  const advice = remedy.replace("=NAME", `=${nameOnCertificate(chain) ?? "NAME"}`);
+  return new NetworkError(`${cause} (${code}). ${advice}`, code, lasting, !connected);
+}
+
+/** Gives `start`, the cause and the remedy: as a UsageError when trying again cannot help, and else as a `Failure`. */
+export function networkFailure(start: string, error: unknown, Failure: Failure): BreachpipeError {
+  const { message, lasting } = explainFailure(error);
+  return lasting ? new UsageError(`${start}: ${message}`) : new Failure(`${start}: ${message}`);
+}
 
 /** The error and those behind it: libraries wrap the one that has the code. */
 function causes(error: unknown, depth = 0): Error[] {
@@ -63,40 +171,9 @@ function causes(error: unknown, depth = 0): Error[] {
   return [error, ...causes(inner, depth + 1)];
 }
 
-function classify(error: unknown): Omit<Kind, "codes"> {
-  const chain = causes(error);
-  for (const cause of chain) {
-    const code = errorCode(cause) ?? (cause.name === "TimeoutError" ? "ETIMEDOUT" : "");
-    const kind = KINDS.find(({ codes }) => codes.test(code));
-    if (kind) return { ...kind, text: kind.text.replace("%", code) };
-    // undici gives a proxy's status in its message alone.
-    const status = /^Proxy [\w ]+\((\d{3})\)/.exec(cause.message)?.[1];
-    if (status) {
-      const text = `the proxy answered ${status}. Check HTTPS_PROXY and its credentials, or list the host in NO_PROXY.`;
-      return { text, lasting: status === "403" || status === "407", unsent: true };
-    }
-  }
-  const code = chain.map(errorCode).find((code) => code !== undefined) ?? chain[0]?.name ?? "unknown error";
-  return { text: `the connection failed (${code}). Check the URL, the network and any HTTPS_PROXY.` };
-}
-
-/** The cause and the remedy, to follow a colon. It never quotes the error, which may hold a proxy's credentials. */
-export function describeNetworkError(error: unknown): string {
-  return classify(error).text;
-}
-
-/** True when trying again cannot help, as with an untrusted certificate. */
-export function isLastingNetworkError(error: unknown): boolean {
-  return classify(error).lasting === true;
-}
-
-/** Gives `start`, the cause and the remedy: as a UsageError when trying again cannot help, and else as a `Failure`. */
-export function networkFailure(start: string, error: unknown, Failure: Failure): BreachpipeError {
-  const message = `${start}: ${describeNetworkError(error)}`;
-  return isLastingNetworkError(error) ? new UsageError(message) : new Failure(message);
-}
-
-/** True when the server cannot have seen the request. */
-export function wasNeverSent(error: unknown): boolean {
-  return classify(error).unsent === true;
+/** The first name on a certificate that did not match, if it is a plain host name and so safe to print. */
+function nameOnCertificate(chain: Error[]): string | undefined {
+  const [certificate] = chain.flatMap((cause) => ("cert" in cause ? (cause.cert as Partial<PeerCertificate>) : []));
+  const name = /(?:^|, )DNS:([^,]+)/.exec(certificate?.subjectaltname ?? "")?.[1] ?? certificate?.subject?.CN;
+  return typeof name === "string" && /^[\w.-]{1,253}$/.test(name) ? name : undefined;
 }

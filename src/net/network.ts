@@ -2,6 +2,8 @@
 export interface Network {
   /** PEM certificates that are trusted beside the default roots. */
   extraCa?: string;
+  /** In PEM. It is shown to sinks and states that ask for it, and never to the API, a Pushgateway or a proxy. */
+  clientCertificate?: { cert: string; key: string };
   httpsProxy?: string;
   httpProxy?: string;
   noProxy?: string;

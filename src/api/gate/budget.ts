@@ -9,6 +9,8 @@ export class Budget {
   sent = 0;
   inFlight = 0;
   quota: Quota | undefined;
+  /** A second reserve, which applies when it is the larger. */
+  keptBack: { requests: (quota: Quota) => number; reason: string } | undefined;
   readonly #maxRequests: number;
   readonly #reserve: QuotaReserve;
   /** The highest count seen, which stands in for a limit that is not stated. */
@@ -43,11 +45,17 @@ export class Budget {
   quotaError(): StopError {
     const { remaining = 0, resetAt } = this.quota ?? {};
     const when = resetAt === undefined ? "when it is renewed" : `after ${iso(resetAt)}`;
-    const message =
-      remaining > 0 && this.#reserved() > 0
-        ? `The API quota is down to its reserve of ${this.#reserved()} requests. Run again ${when}, or lower --quota-reserve.`
-        : `The API quota is spent. Run again ${when}.`;
-    return new StopError("quota", message, resetAt);
+    const reserved = this.#reserved();
+    const stop = (message: string): StopError => new StopError("quota", message, resetAt);
+    if (remaining === 0 || reserved === 0) return stop(`The API quota is spent. Run again ${when}.`);
+    if (this.keptBack && reserved > this.#configuredReserve()) {
+      return stop(
+        `The API quota's last ${remaining} requests are kept back: ${this.keptBack.reason}. Run again ${when}.`,
+      );
+    }
+    return stop(
+      `The API quota is down to its reserve of ${reserved} requests. Run again ${when}, or lower --quota-reserve.`,
+    );
   }
 
   /** Gives the request's number, from 1. */
@@ -72,6 +80,14 @@ export class Budget {
   }
 
   #reserved(): number {
+    return Math.max(this.#configuredReserve(), this.#keptBackReserve());
+  }
+
+  #keptBackReserve(): number {
+    return Math.ceil((this.quota && this.keptBack?.requests(this.quota)) || 0);
+  }
+
+  #configuredReserve(): number {
     const reserve = this.#reserve;
     if ("requests" in reserve) return reserve.requests;
     // 0.07 * 100 is a little over 7.

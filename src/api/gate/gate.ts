@@ -1,10 +1,11 @@
+import { clockOffsetMs, readTime } from "../../net/headers.js";
+import type { HttpReply } from "../../net/http.js";
 import type { Runtime } from "../../runtime.js";
 import { abortCallbacks } from "../abort.js";
-import type { Reply } from "../reply.js";
-import type { Usage } from "../source.js";
+import type { Quota, Usage } from "../source.js";
 import { AdvertisedLimits, type Claim } from "./advertised.js";
 import { Budget, type QuotaReserve } from "./budget.js";
-import { readQuota, readRateLimit, readTime } from "./headers.js";
+import { readQuota, readRateLimit } from "./headers.js";
 import { Pace, type RateLimit } from "./pace.js";
 import { MAX_WAIT_MS, rateLimitError, Throttle } from "./throttle.js";
 
@@ -28,13 +29,15 @@ interface Ticket {
 interface Waiter {
   endpoint: string;
   signal: AbortSignal;
-  send(): Promise<Reply>;
-  resolve(reply: Reply): void;
+  send(): Promise<HttpReply>;
+  resolve(reply: HttpReply): void;
   reject(reason: unknown): void;
 }
 
 /** Requests go singly until one has shown the limits, or this many have failed to. */
-const MAX_SCOUTS = 3;
+const MAX_SOLO_REQUESTS = 3;
+/** The clock offset is the median of this many replies, so that one odd `Date` does not move it. */
+const CLOCK_SAMPLES = 5;
 const NOTABLE_WAIT_MS = 5000;
 
 /** Decides when each request to one service may leave. */
@@ -50,7 +53,8 @@ export class Gate {
   readonly #ordinary = new Set<Waiter>();
   readonly #queues = [this.#urgent, this.#ordinary];
   #timer: { at: number; controller: AbortController } | undefined;
-  #scouts = MAX_SCOUTS;
+  #soloRequestsLeft = MAX_SOLO_REQUESTS;
+  readonly #clockOffsets: number[] = [];
   #throttled = 0;
   #expectsQuota: boolean;
 
@@ -70,14 +74,27 @@ export class Gate {
 
   usage(): Usage {
     const { sent, available, quota } = this.#budget;
-    return { requests: sent, throttled: this.#throttled, available, ...(quota && { quota }) };
+    const offsets = this.#clockOffsets.toSorted((a, b) => a - b);
+    const median = offsets[Math.floor((offsets.length - 1) / 2)];
+    return {
+      requests: sent,
+      throttled: this.#throttled,
+      available,
+      ...(quota && { quota }),
+      ...(median !== undefined && { clockOffsetMs: median }),
+    };
+  }
+
+  keepBack(requests: (quota: Quota) => number, reason: string): void {
+    this.#budget.keptBack = { requests, reason };
+    this.#release();
   }
 
   /**
    * Calls `send` once, in its turn; an urgent call takes the next free slot. The signal ends the wait, but not a request
    * that has left.
    */
-  pass(endpoint: string, signal: AbortSignal, send: () => Promise<Reply>, urgent = false): Promise<Reply> {
+  pass(endpoint: string, signal: AbortSignal, send: () => Promise<HttpReply>, urgent = false): Promise<HttpReply> {
     return new Promise((resolve, reject) => {
       signal.throwIfAborted();
       this.#closing.throwIfAborted();
@@ -97,8 +114,8 @@ export class Gate {
     this.#release();
   };
 
-  async #send(ticket: Ticket, send: () => Promise<Reply>): Promise<Reply> {
-    let reply: Reply | undefined;
+  async #send(ticket: Ticket, send: () => Promise<HttpReply>): Promise<HttpReply> {
+    let reply: HttpReply | undefined;
     let quotaSpent: boolean;
     try {
       reply = await send();
@@ -141,7 +158,7 @@ export class Gate {
   /** Infinity means after a reply. */
   #readyAt(endpoint: string, now: number): number {
     const { inFlight } = this.#budget;
-    if (!this.#budget.allows(now) || (this.#scouts > 0 && inFlight > 0)) return Infinity;
+    if (!this.#budget.allows(now) || (this.#soloRequestsLeft > 0 && inFlight > 0)) return Infinity;
     const allowedAt = Math.max(this.#throttle.readyAt(now, inFlight), this.#advertised.readyAt(endpoint, now));
     if (allowedAt !== Infinity && allowedAt - now > MAX_WAIT_MS) throw rateLimitError(allowedAt);
     return Math.max(allowedAt, this.#pace?.readyAt ?? 0);
@@ -154,14 +171,16 @@ export class Gate {
   }
 
   /** Learns from a reply, or from the lack of one. True when it says that the quota is spent. */
-  #settle({ number, sentAt, claim }: Ticket, reply: Reply | undefined): boolean {
+  #settle({ number, sentAt, claim }: Ticket, reply: HttpReply | undefined): boolean {
     const now = this.#runtime.clock.now();
     const rate = reply && readRateLimit(reply.headers, now);
     const quota = reply && readQuota(reply.headers, now);
+    const offset = reply && clockOffsetMs(reply.headers, now - Math.round(reply.bodyMs));
+    if (offset !== undefined && this.#clockOffsets.push(offset) > CLOCK_SAMPLES) this.#clockOffsets.shift();
     const succeeded = reply !== undefined && reply.status < 300;
     this.#budget.settle(number, quota, reply?.status !== 429, now);
     this.#advertised.settle(claim, reply?.status, rate, sentAt, now);
-    this.#scouts = succeeded || quota ? 0 : this.#scouts - 1;
+    this.#soloRequestsLeft = succeeded || quota ? 0 : this.#soloRequestsLeft - 1;
     if (reply?.status === 429) {
       this.#throttled++;
       const explained = claim.probe || rate?.remaining === 0;

@@ -3,10 +3,10 @@ import { createServer } from "node:net";
 import { HttpResponse, http } from "msw";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { createClient } from "../../../src/api/client.js";
-import { MAX_REPLY_BYTES } from "../../../src/api/reply.js";
 import { tokenExpiry } from "../../../src/api/token-expiry.js";
 import { fixedSecret } from "../../../src/config/secret.js";
 import { ApiError, StopError, UsageError } from "../../../src/errors.js";
+import { MAX_REPLY_BYTES } from "../../../src/net/http.js";
 import { systemRuntime } from "../../../src/runtime.js";
 import { startProxy } from "../../support/proxy.js";
 import { connect, failure, guid, inTurn, problem, signal, TOKEN } from "./setup.js";
@@ -200,7 +200,7 @@ describe("failures", () => {
     const { get, client, runtime } = await connect(answering(refuse, refuse, ok), { retries: 0 });
     await get();
     expect(runtime.waits).toEqual([3000, 3000]);
-    expect(client.usage()).toEqual({ requests: 3, throttled: 2, available: Infinity });
+    expect(client.usage()).toMatchObject({ requests: 3, throttled: 2, available: Infinity });
   });
 
   it("stops on an endless stream of 429s", async () => {

@@ -1,6 +1,7 @@
 import { describe, expect, it, vi } from "vitest";
 import { Gate } from "../../../src/api/gate/gate.js";
-import { readRateLimit, readTime } from "../../../src/api/gate/headers.js";
+import { readRateLimit } from "../../../src/api/gate/headers.js";
+import { readTime } from "../../../src/net/headers.js";
 import { silentLog } from "../../../src/runtime.js";
 import { START, seeded, virtualRuntime } from "./virtual-clock.js";
 
