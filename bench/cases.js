@@ -1,4 +1,7 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { DAY_MS } from "../dist/time.js";
+import { podNodeOptions } from "../test/support/job/large-logs.js";
 import { race, withService } from "./harness.js";
 import { withServers } from "./servers.js";
 
@@ -12,12 +15,37 @@ const percent = (share) => `${number(100 * share, 1)}%`;
 const rates = (ours, other) =>
   `${number(ours.rate / other.rate, 2)} (${number(ours.rate)} against ${number(other.rate)} events/s)`;
 
-function againstBaseline(title, options, goal) {
-  return withService(options, async ({ backfill, baseline }) => {
+const againstBaseline = (title, ours, bare, goal) => ({
+  title,
+  goal: `${goal} of the baseline`,
+  result: rates(ours, bare),
+  met: ours.rate / bare.rate >= goal,
+});
+
+function near() {
+  return withService(history(20_000, 90), async ({ backfill, baseline }) => {
     // The sandbox's own code is cold at first.
     await baseline();
-    const [ours, bare] = await race([backfill, baseline]);
-    return [{ title, goal: `${goal} of the baseline`, result: rates(ours, bare), met: ours.rate / bare.rate >= goal }];
+    return againstBaseline("No latency, 20,000 events", ...(await race([backfill, baseline])), 0.6);
+  });
+}
+
+function distant() {
+  return withService(DISTANT, async ({ backfill, baseline, job, newFolder }) => {
+    const inTwoShards = async () => {
+      const sink = await newFolder();
+      const parts = await Promise.all(
+        ["0/2", "1/2"].map((shard) => job(["backfill", "--sink", sink, "--shard", shard])),
+      );
+      const seconds = Math.max(...parts.map((part) => part.seconds));
+      return { seconds, rate: (parts[0].delivered + parts[1].delivered) / seconds };
+    };
+    await baseline();
+    const [ours, bare, sharded] = await race([backfill, baseline, inTwoShards]);
+    return [
+      againstBaseline("50 ms latency, 10,000 events", ours, bare, 0.9),
+      { title: "Two shards against one, 50 ms latency", result: rates(sharded, ours) },
+    ];
   });
 }
 
@@ -27,75 +55,102 @@ function underLimit(title, signals, goal) {
     const { seconds } = await backfill();
     const { total, throttled } = await seen();
     const [used, refused] = [(total - throttled) / seconds / 200, throttled / total];
-    return [
-      {
-        title,
-        goal: `${100 * goal.used}% used, under ${100 * goal.refused}% refused`,
-        result: `${percent(used)} used, ${percent(refused)} refused`,
-        met: used >= goal.used && refused < goal.refused,
-      },
-    ];
+    return {
+      title,
+      goal: `${100 * goal.used}% used, under ${100 * goal.refused}% refused`,
+      result: `${percent(used)} used, ${percent(refused)} refused`,
+      met: used >= goal.used && refused < goal.refused,
+    };
   });
 }
 
-const requestsFor = (options) => withService(options, ({ backfill, seen }) => backfill().then(seen));
-
 async function dense() {
-  const ratio = (await requestsFor(history(20_000, 90))).total / (20_000 + 200);
-  return [
-    {
-      title: "Requests, dense history",
-      goal: "1.02 times the fewest",
-      result: `${number(ratio, 3)} times`,
-      met: ratio <= 1.02,
-    },
-  ];
+  const { total } = await withService(history(20_000, 90), ({ backfill, seen }) => backfill().then(seen));
+  const excess = total / (20_000 + 200) - 1;
+  return {
+    title: "Requests, dense history",
+    goal: "2% above the minimum",
+    result: `${percent(excess)} above`,
+    met: excess <= 0.02,
+  };
 }
 
-async function sparse() {
-  const { events: list } = await requestsFor(history(1000, 5 * 365, 10));
-  return [
-    {
-      title: "List requests, 1,000 events over 5 years in 10 projects",
-      goal: "800",
-      result: number(list),
-      met: list <= 800,
-    },
+function sparse(events, projects, goal) {
+  return withService(history(events, 5 * 365, projects), async ({ backfill, job, newFolder, seen }) => {
+    const sink = await newFolder();
+    const loading = await backfill(sink).then(seen);
+    const { unchanged } = await job(["reconcile", "--sink", sink]);
+    if (unchanged !== events) throw new Error(`reconcile saw ${unchanged} of ${events}`);
+    const reconciling = await seen();
+    return {
+      title: `List requests of \`backfill\` and \`reconcile\`, ${number(events)} events over 5 years in ${projects} projects`,
+      goal: `${goal} each`,
+      result: `${number(loading.events)} and ${number(reconciling.events)}`,
+      met: Math.max(loading.events, reconciling.events) <= goal,
+    };
+  });
+}
+
+function documentsIn(sink) {
+  const folder = join(sink, "events");
+  return readdirSync(folder, { recursive: true })
+    .filter((name) => name.endsWith(".ndjson"))
+    .flatMap((name) => readFileSync(join(folder, name), "utf8").trimEnd().split("\n"))
+    .map((line) => JSON.parse(line));
+}
+
+function urgent() {
+  const event = (projectIndex, type, risk_level, days) => ({
+    projectIndex,
+    type,
+    risk_level,
+    date: END - days * DAY_MS,
+  });
+  const added = [
+    ...Array.from({ length: 500 }, (_, n) => event(n % 25, "COMBO_LIST", "LOW", n / 250)),
+    event(24, "MALWARE_INFECTION", "CRITICAL", 1.5),
+    event(12, "DARK_WEB_RANSOMWARE_POST", "LOW", 1.5),
   ];
+  return withService({ projects: 25, events: 0, added }, async ({ run, newFolder }) => {
+    const sink = await newFolder();
+    await run(["sync", "--sink", sink, "--max-requests", "100"], {}, 69);
+    const arrived = documentsIn(sink).filter(({ nordstellar }) => nordstellar.type !== "COMBO_LIST").length;
+    return {
+      title: "A CRITICAL finding and a ransomware post among 500 LOW ones in 25 projects, `sync --max-requests 100`",
+      goal: "Both delivered",
+      result: `${arrived} of 2 delivered`,
+      met: arrived === 2,
+    };
+  });
+}
+
+function largeDetails(count, megabytes) {
+  return withService({ projects: 8, events: 0, largeLogs: { count, megabytes } }, async ({ run, newFolder }) => {
+    const { delivered, peakMib } = await run(["sync", "--sink", await newFolder()], { NODE_OPTIONS: podNodeOptions() });
+    return {
+      title: `${count} details of ${megabytes} MB in 8 projects, default options, 256 MiB heap`,
+      goal: "All delivered, under 512 MiB",
+      result: `${delivered} delivered, ${number(peakMib)} MiB`,
+      met: delivered === count && peakMib < 512,
+    };
+  });
 }
 
 async function memory() {
   const small = await withService(history(100_000, 365), ({ backfill }) => backfill());
   const large = await withService(history(1_000_000, 365), ({ backfill }) => backfill());
-  return [
-    {
-      title: "Peak memory, 100,000 and 1,000,000 events",
-      goal: "300 MB, and within 1.3 times",
-      result: `${number(small.peakMb)} and ${number(large.peakMb)} MB`,
-      met: Math.max(small.peakMb, large.peakMb) <= 300 && large.peakMb <= 1.3 * small.peakMb,
-    },
-  ];
+  return {
+    title: "Peak memory, 100,000 and 1,000,000 events",
+    goal: "300 MB, and within 1.3 times",
+    result: `${number(small.peakMb)} and ${number(large.peakMb)} MB`,
+    met: Math.max(small.peakMb, large.peakMb) <= 300 && large.peakMb <= 1.3 * small.peakMb,
+  };
 }
 
 async function oneSecond() {
   const { rate, peakMb, requests } = await withService(history(200_000, 0, 1), ({ backfill }) => backfill());
-  const result = `${number(rate)} events/s, ${number(peakMb)} MB, ${number(requests / 202_000, 3)} times the fewest requests`;
-  return [{ title: "200,000 events in one second", result }];
-}
-
-function shards() {
-  return withService(DISTANT, async ({ backfill, job, newFolder }) => {
-    const inTwo = async () => {
-      const sink = await newFolder();
-      const parts = await Promise.all(
-        ["0/2", "1/2"].map((shard) => job(["backfill", "--sink", sink, "--shard", shard])),
-      );
-      const seconds = Math.max(...parts.map((part) => part.seconds));
-      return { seconds, rate: (parts[0].delivered + parts[1].delivered) / seconds };
-    };
-    const [two, one] = await race([inTwo, backfill]);
-    return [{ title: "Two shards against one, 50 ms latency", result: rates(two, one) }];
-  });
+  const result = `${number(rate)} events/s, ${number(peakMb)} MB, ${percent(requests / 202_000 - 1)} more requests than the minimum`;
+  return { title: "200,000 events in one second", result };
 }
 
 function sinks() {
@@ -118,48 +173,49 @@ function sinks() {
 /** The state is in S3 behind a counting proxy, so that its requests can be seen. */
 function idle() {
   return withServers(
-    async ({ newBucket, bucketRequests }) => {
+    async ({ newBucket, countedEnv, bucketRequests }) => {
       const cost = (days) => {
         return withService(history(50 * Math.ceil(days / 30) * 2, days, 50), async ({ job, seen }) => {
-          const [sink, env] = await newBucket({ counted: true });
+          const [sink, env] = await newBucket();
           for (const command of ["backfill", "sync"]) await job([command, "--sink", sink], env);
           await seen();
           const before = bucketRequests();
-          await job(["sync", "--sink", sink], env);
+          await job(["sync", "--sink", sink], countedEnv);
           return { ...(await seen()), state: bucketRequests() - before };
         });
       };
       const [month, years] = [await cost(30), await cost(5 * 365)];
       const words = ({ detail, total, state }) => `${detail} details, ${total} API and ${state} state requests`;
-      return [
-        {
-          title: "Idle `sync`, 50 projects",
-          goal: "No detail; 5 years cost what a month does",
-          result: `5 years: ${words(years)}. A month: ${words(month)}`,
-          met: years.detail === 0 && years.total === month.total && years.state === month.state,
-        },
-      ];
+      return {
+        title: "Idle `sync`, 50 projects",
+        goal: "No detail; 300 state requests; 5 years cost what a month does",
+        result: `5 years: ${words(years)}. A month: ${words(month)}`,
+        met: years.detail === 0 && years.state <= 300 && years.total === month.total && years.state === month.state,
+      };
     },
     { openSearch: false },
   );
 }
 
-export const CASES = {
-  near: () => againstBaseline("No latency, 20,000 events", history(20_000, 90), 0.6),
-  distant: () => againstBaseline("50 ms latency, 10,000 events", DISTANT, 0.9),
-  headers: () =>
-    underLimit(
-      "Limit of 200/s with headers",
-      { headers: "date", retryAfter: "seconds" },
-      { used: 0.95, refused: 0.01 },
-    ),
-  bare: () =>
-    underLimit("Limit of 200/s, bare 429s", { headers: "none", retryAfter: "none" }, { used: 0.7, refused: 0.1 }),
-  dense,
-  sparse,
-  memory,
-  idle,
-  sinks,
-  shards,
-  second: oneSecond,
-};
+/** Each case gives a row of the table, or several. Cases of one group run side by side, and the groups in turn. */
+export const GROUPS = [
+  { near },
+  { distant },
+  // Both spend their time waiting for their own service's limit.
+  {
+    headers: () =>
+      underLimit(
+        "Limit of 200/s with headers",
+        { headers: "date", retryAfter: "seconds" },
+        { used: 0.95, refused: 0.01 },
+      ),
+    bare: () =>
+      underLimit("Limit of 200/s, bare 429s", { headers: "none", retryAfter: "none" }, { used: 0.7, refused: 0.1 }),
+  },
+  // These count requests, not time.
+  { dense, sparse: () => Promise.all([sparse(1000, 10, 100), sparse(500, 100, 300)]), urgent, idle },
+  { memory },
+  { large: async () => [await largeDetails(96, 5), await largeDetails(48, 15)] },
+  { sinks },
+  { second: oneSecond },
+];

@@ -6,23 +6,33 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { EVENT_TYPES } from "../dist/findings/event-types.js";
+import { imageNodeOptions } from "../test/support/job/large-logs.js";
 
 const file = (path) => fileURLToPath(new URL(path, import.meta.url));
 const SLUGS = Object.fromEntries(Object.entries(EVENT_TYPES).map(([name, { slug }]) => [name, slug]));
 
 /** Runs a script from its start to its exit. Gives its JSON output, with its time and peak memory. */
-async function measure(args, env) {
+async function measure(args, env, exitCode = 0) {
   const started = performance.now();
   const child = spawn(process.execPath, ["--require", file("usage.cjs"), ...args], {
     env: { PATH: process.env.PATH, ...env },
     stdio: ["ignore", "pipe", "pipe", "pipe"],
   });
-  const [[code], stdout, stderr, usage] = await Promise.all([once(child, "exit"), ...child.stdio.slice(1).map(text)]);
+  const [[code, signal], stdout, stderr, usage] = await Promise.all([
+    once(child, "exit"),
+    ...child.stdio.slice(1).map(text),
+  ]);
   const seconds = (performance.now() - started) / 1000;
-  if (code !== 0) throw new Error(`${args.join(" ")} exited with ${code}:\n${stderr.slice(-2000)}`);
-  const { maxRSS } = JSON.parse(usage);
+  if (code !== exitCode) throw new Error(`${args.join(" ")} ended with ${code ?? signal}:\n${stderr.slice(-2000)}`);
+  const peakBytes = JSON.parse(usage).maxRSS * 1024;
   const result = JSON.parse(stdout);
-  return { ...result, seconds, rate: result.delivered / seconds, peakMb: (maxRSS * 1024) / 1e6 };
+  return {
+    ...result,
+    seconds,
+    rate: result.delivered / seconds,
+    peakMb: peakBytes / 1e6,
+    peakMib: peakBytes / 2 ** 20,
+  };
 }
 
 /** Starts a sandbox with these options, and hands `use` the means to measure against it. */
@@ -32,21 +42,28 @@ export async function withService(options, use) {
   try {
     const [{ url, ca, token }] = await once(service, "message");
     await writeFile(join(folder, "ca.pem"), ca);
-    const env = { BREACHPIPE_BASE_URL: url, BREACHPIPE_CA_FILE: join(folder, "ca.pem"), BREACHPIPE_TOKEN: token };
+    const api = { BREACHPIPE_BASE_URL: url, BREACHPIPE_CA_FILE: join(folder, "ca.pem"), BREACHPIPE_TOKEN: token };
     const profile = process.env.BENCH_PROFILE ? ["--cpu-prof", "--cpu-prof-dir", process.env.BENCH_PROFILE] : [];
-    const job = (args, more = {}) =>
-      measure([...profile, file("../dist/cli/bin.js"), ...args, "--concurrency", "64", "--json"], { ...env, ...more });
+    /** Runs the executable as the image does, with default options but for `args`. */
+    const run = (args, env = {}, exitCode = 0) =>
+      measure(
+        [...profile, file("../dist/cli/bin.js"), ...args, "--json"],
+        { ...api, NODE_OPTIONS: imageNodeOptions(), ...env },
+        exitCode,
+      );
+    const job = (args, env) => run([...args, "--concurrency", "64"], env);
     const everything = (result) => {
       if (result.delivered !== options.events) throw new Error(`${result.delivered} of ${options.events} arrived`);
       return result;
     };
     const newFolder = () => mkdtemp(join(folder, "sink-"));
     return await use({
+      run,
       job,
       newFolder,
-      baseline: () => measure([file("baseline.js"), JSON.stringify(SLUGS)], env).then(everything),
+      baseline: () => measure([file("baseline.js"), JSON.stringify(SLUGS)], api).then(everything),
       /** Loads all history into an empty sink. */
-      backfill: async (sink, more) => everything(await job(["backfill", "--sink", sink ?? (await newFolder())], more)),
+      backfill: async (sink, env) => everything(await job(["backfill", "--sink", sink ?? (await newFolder())], env)),
       /** What the service saw since the last call. */
       async seen() {
         service.send("counts");

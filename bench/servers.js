@@ -7,27 +7,36 @@ async function helper(name) {
   return (await runnerImport(path, { configFile: false })).module;
 }
 
-async function started(server) {
-  if (!server) throw new Error("This case needs micromamba, to install real servers.");
-  Object.assign(process.env, server.env);
-  return server;
-}
-
-/** Runs `use` beside a real MinIO and, unless told otherwise, a real OpenSearch. New sinks come as [location, env]. */
+/**
+ * Runs `use` beside a real MinIO and, unless told otherwise, a real OpenSearch. New sinks come as [location, env].
+ * As in the tests, a server that its variable names is used, and not started.
+ */
 export async function withServers(use, { openSearch = true } = {}) {
-  const running = [await started(await (await helper("minio")).startMinio())];
+  const stops = [];
+  async function need(variable, start) {
+    if (process.env[variable]) return;
+    const server = await start();
+    if (!server) throw new Error("This case needs micromamba, to install real servers.");
+    Object.assign(process.env, server.env);
+    stops.push(() => {
+      delete process.env[variable];
+      return server.stop();
+    });
+  }
   try {
-    if (openSearch) running.push(await started(await (await helper("opensearch")).startOpenSearch("")));
+    await need("TEST_S3_ENDPOINT", (await helper("minio")).startMinio);
+    if (openSearch) await need("TEST_OPENSEARCH_URL", async () => (await helper("opensearch")).startOpenSearch(""));
     const { freshBucket, awsEnv, s3Endpoint } = await helper("s3");
     const proxy = await (await helper("fault-proxy")).startFaultProxy(s3Endpoint);
-    running.push({ stop: proxy.close });
-    let indices = 0;
+    stops.push(proxy.close);
     return await use({
-      newBucket: async ({ counted } = {}) => [(await freshBucket()).url, awsEnv(counted ? proxy.url : s3Endpoint)],
-      newIndex: () => [`opensearch+${process.env.TEST_OPENSEARCH_URL}/bench-${++indices}`],
+      newBucket: async () => [(await freshBucket()).url, awsEnv()],
+      newIndex: () => [`opensearch+${process.env.TEST_OPENSEARCH_URL}/bench-${crypto.randomUUID()}`],
+      /** With these variables, a run's requests to S3 count in `bucketRequests`. */
+      countedEnv: awsEnv(proxy.url),
       bucketRequests: () => proxy.requests.length,
     });
   } finally {
-    await Promise.all(running.map((server) => server.stop()));
+    await Promise.all(stops.map((stop) => stop()));
   }
 }

@@ -1,7 +1,13 @@
 // The sandbox in a process of its own. Any message is answered with the counts since the one before.
 import { startSandbox } from "../dist/sandbox/sandbox.js";
+import { addLargeLogs } from "../test/support/job/large-logs.js";
 
-const sandbox = await startSandbox({ ...JSON.parse(process.argv[2]), countDetails: false });
+const { largeLogs, added = [], ...options } = JSON.parse(process.argv[2]);
+const sandbox = await startSandbox({ ...options, countDetails: false });
+if (largeLogs) addLargeLogs(sandbox, largeLogs);
+for (const { projectIndex, ...fields } of added) {
+  sandbox.addEvent({ ...fields, project: sandbox.projects[projectIndex].id });
+}
 process.on("message", () => {
   process.send(sandbox.counts);
   sandbox.resetCounts();

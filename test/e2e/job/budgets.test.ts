@@ -1,19 +1,6 @@
 import { expect, it } from "vitest";
-import { daysAgo, expectExit, expectHolds, expectPaidOnce, openFeed } from "../../support/job/feed.js";
+import { daysAgo, expectExit, expectHolds, expectPaidOnce, openFeed, repeat } from "../../support/job/feed.js";
 import { trap } from "../../support/job/trap.js";
-
-/** Runs a line, with a full quota each time, until it exits 0. Gives every run's result. */
-async function repeat({ sandbox, run }, line, reason, maxRuns) {
-  const results = [];
-  while (results.length < maxRuns) {
-    sandbox.refillQuota();
-    const attempt = await run(line);
-    results.push(attempt.result);
-    if (attempt.code === 0) return results;
-    expectExit(attempt, 69, reason);
-  }
-  return expect.unreachable(`${maxRuns} runs did not finish: ${results.map(({ delivered }) => delivered)}`);
-}
 
 it.each(["sync", "backfill"])("repeated runs of %s finish 300 events on a quota of 60 requests", async (command) => {
   const feed = await openFeed({ events: 300, switches: { quota: { limit: 60 } } });

@@ -3,13 +3,14 @@ import { startCli } from "../cli.js";
 import { testSandbox } from "../sandbox.js";
 import { folderPlace } from "./places.js";
 
-export const DAY = 86_400_000;
+export const HOUR = 3_600_000;
+export const DAY = 24 * HOUR;
 export const daysAgo = (days) => Date.now() - days * DAY;
 
-/** Runs command lines with --json and these variables. A run that outlives its test is killed. */
-export function commandsWith(variables) {
+/** Runs command lines with --json and these variables, and by a `testClock`. A run that outlives its test is killed. */
+export function commandsWith(variables, clock = undefined) {
   const start = (line, env = {}) => {
-    const running = startCli([...line.split(" "), "--json"], { env: { ...variables, ...env } });
+    const running = startCli([...line.split(" "), "--json"], { env: { ...variables, ...clock?.env(), ...env } });
     onTestFinished(() => void running.child.kill("SIGKILL"));
     return running;
   };
@@ -23,7 +24,7 @@ export function commandsWith(variables) {
 export async function openFeed(options = {}, makePlace = folderPlace) {
   const [sandbox, place] = await Promise.all([testSandbox(options), makePlace()]);
   const env = { ...sandbox.env, ...place.env, BREACHPIPE_SINK: place.url };
-  return { sandbox, place, env, ...commandsWith(env) };
+  return { sandbox, place, env, ...commandsWith(env, options.clock) };
 }
 
 /** Gives the run's result. A wrong exit code shows the log. */
@@ -31,6 +32,25 @@ export function expectExit(run, code, reason = undefined) {
   expect({ code: run.code, reason: run.result?.reason }, run.stderr).toEqual({ code, reason });
   return run.result;
 }
+
+/** The warnings in a run's log, as one text. */
+export const loggedWarnings = ({ logs }) =>
+  logs.flatMap(({ level, msg }) => (level === "warn" ? [msg] : [])).join("\n");
+
+/** Runs a line until it exits 0, with a full quota each time. Gives every run's result. */
+export async function repeat({ sandbox, run }, line, reason, maxRuns) {
+  const results = [];
+  while (results.length < maxRuns) {
+    sandbox.refillQuota();
+    const attempt = await run(line);
+    results.push(attempt.result);
+    if (attempt.code === 0) return results;
+    expectExit(attempt, 69, reason);
+  }
+  return expect.unreachable(`${maxRuns} runs did not finish: ${results.map(({ delivered }) => delivered)}`);
+}
+
+export const idsIn = async (place) => (await place.documents()).map(({ event }) => event.id);
 
 const byId = (a, b) => a.id.localeCompare(b.id);
 

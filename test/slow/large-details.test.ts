@@ -1,0 +1,28 @@
+import { fileURLToPath } from "node:url";
+import { expect, it } from "vitest";
+import { expectExit, openFeed } from "../support/job/feed.js";
+import { addLargeLogs, podNodeOptions } from "../support/job/large-logs.js";
+
+const PEAK_MEMORY = fileURLToPath(new URL("../support/job/peak-memory-preload.cjs", import.meta.url));
+
+// The benchmarks have the full numbers. These are enough to fill the heap, were they all held at once.
+it.each([
+  [32, 5],
+  [12, 15],
+])("%i stealer logs of %i MB in 8 projects fit a 256 MiB heap, and 512 MiB in all", async (count, megabytes) => {
+  const { sandbox, run } = await openFeed({ projects: 8, events: 0 });
+  addLargeLogs(sandbox, { count, megabytes });
+  const sync = await run("sync", { NODE_OPTIONS: `${podNodeOptions()} --require "${PEAK_MEMORY}"` });
+  expect(expectExit(sync, 0)).toMatchObject({ delivered: count, failed: 0, warnings: [] });
+  expect(sync.logs.at(-1).peakMib).toBeLessThan(512);
+});
+
+it("a detail above the size cap arrives as its summary, with a warning that names the cap", async () => {
+  const { sandbox, place, complete } = await openFeed({ projects: 1, events: 0 });
+  const [{ id }] = addLargeLogs(sandbox, { count: 1, megabytes: 20 });
+  const result = await complete("sync");
+  expect(await place.documents()).toMatchObject([{ event: { id }, nordstellar: { enriched: false } }]);
+  expect(result).toMatchObject({ failed: 0, warnings: [expect.stringContaining("16 MiB")] });
+  expect(result.warnings[0]).not.toContain("--page-size");
+  expect(sandbox.counts.detail).toBe(1);
+});
