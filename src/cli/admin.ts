@@ -21,7 +21,7 @@ async function openAdmin({ settings, env, runtime, stop }: Context): Promise<Adm
     );
   }
   const { retries, requestTimeout: requestTimeoutMs } = settings;
-  const network = readNetwork(env, settings.caFile);
+  const network = readNetwork(env, settings);
   const admin = createAdminClient({ adminUrl, user, password, network, runtime, retries, requestTimeoutMs });
   stop.requestSignal.addEventListener("abort", () => void admin.close());
   return admin;

@@ -1,79 +1,87 @@
-import { parseArgs } from "node:util";
-import { refuseSecret } from "../config/credentials.js";
+import yargs, { type Argv } from "yargs";
+import { type Environment, refuseSecret } from "../config/credentials.js";
 import { keyOf } from "../config/option.js";
-import type { Layer } from "../config/settings.js";
+import { isSwitch, type Layer, readOption, readVariables } from "../config/settings.js";
 import { didYouMean, quoted } from "../config/suggest.js";
 import { UsageError } from "../errors.js";
 import { COMMANDS, type Command, commandsUnder } from "./commands.js";
-import { isSwitch, OPTION_NAMES, type OptionName, takes } from "./options.js";
+import { OPTION_NAMES, OPTIONS, readSettings, type Settings, takes } from "./options.js";
 
-const BY_KEY = new Map(OPTION_NAMES.map((name) => [keyOf(name), name]));
-const BUILT_IN = /^(h|help|V|version)$/;
-
-interface Flag {
-  key: string;
-  /** With its dashes, and without its value. */
-  typed: string;
-  value?: string;
-}
+const NAMES_BY_FLAG = new Map(OPTION_NAMES.map((name) => [`--${keyOf(name)}`, name]));
+const KEYS = OPTION_NAMES.map(keyOf);
 
 /** A command line taken apart, but not yet judged: even a wrong one says how its error is to be reported. */
 export interface CommandLine {
   /** What is not a flag: the command's name, then its arguments. */
   words: string[];
   command?: Command;
-  flags: Flag[];
+  /** With their dashes, and without their values. */
+  flags: string[];
   layer: Layer;
   help: boolean;
   version: boolean;
 }
 
+/** Keys and values stay as they were typed. Help and errors are ours, since those of yargs would echo a secret. */
+function parser(): Argv {
+  return yargs().locale("en").help(false).version(false).exitProcess(false).parserConfiguration({
+    "boolean-negation": false,
+    "camel-case-expansion": false,
+    "dot-notation": false,
+    "nargs-eats-options": true,
+    "parse-numbers": false,
+    "parse-positional-numbers": false,
+  });
+}
+
+/** Every option is text to yargs, whose booleans read `--dry-run=yes` as false. So no flag may be left without text. */
+function withValue(arg: string, next = "--"): string {
+  const name = NAMES_BY_FLAG.get(arg.replace(/^--no-/, "--"));
+  if (name && isSwitch(OPTIONS[name])) return `--${keyOf(name)}=${NAMES_BY_FLAG.has(arg)}`;
+  return NAMES_BY_FLAG.has(arg) && next.startsWith("--") ? `${arg}=` : arg;
+}
+
 export function readCommandLine(argv: string[]): CommandLine {
-  const options = Object.fromEntries(
-    [...BY_KEY].map(([key, name]) => [key, { type: isSwitch(name) ? "boolean" : "string" } as const]),
-  );
-  const words: string[] = [];
-  const flags: Flag[] = [];
-  const read = (args: string[]): void => {
-    for (const token of parseArgs({ args, options, strict: false, tokens: true }).tokens) {
-      if (token.kind === "positional") words.push(token.value);
-      if (token.kind !== "option") continue;
-      const tookFlag = !token.inlineValue && token.value?.startsWith("--");
-      flags.push({ key: token.name, typed: token.rawName, value: tookFlag ? undefined : token.value });
-      if (tookFlag) {
-        read(args.slice(token.index + 1));
-        break;
-      }
-    }
-  };
-  read(argv);
-
-  const has = (...keys: string[]): boolean => flags.some(({ key }) => keys.includes(key));
-  const help = words[0] === "help" ? Boolean(words.shift()) : has("h", "help");
-  const command = COMMANDS.find(({ name }) => name.split(" ").every((word, index) => word === words[index]));
-  return { words, command, flags, layer: toLayer(flags), help, version: has("V", "version") };
-}
-
-function optionFor({ key, value }: Flag): { name: OptionName; text: string } | undefined {
-  const name = BY_KEY.get(key);
-  if (name) return { name, text: value ?? (isSwitch(name) ? "true" : "") };
-  const negated = key.startsWith("no-") && value === undefined ? BY_KEY.get(key.slice("no-".length)) : undefined;
-  return negated && isSwitch(negated) ? { name: negated, text: "false" } : undefined;
-}
-
-function toLayer(flags: Flag[]): Layer {
+  const args = argv.map((arg, index) => withValue(arg, argv[index + 1]));
+  const { _, $0, h, help, V, version, $unchecked, ...given } = parser()
+    .options(Object.fromEntries(KEYS.map((key) => [key, { type: "string", nargs: 1 } as const])))
+    .boolean(["h", "help", "V", "version"])
+    // The checks of yargs crash on --constructor. With a callback, it prints nothing itself.
+    .skipValidation("$unchecked")
+    .parseSync(args, { $unchecked: true }, () => {});
   const layer: Layer = new Map();
-  for (const { name, text } of flags.flatMap((flag) => optionFor(flag) ?? [])) {
-    layer.set(name, { where: `--${keyOf(name)}`, texts: [...(layer.get(name)?.texts ?? []), text] });
+  for (const [where, name] of NAMES_BY_FLAG) {
+    if (keyOf(name) in given) layer.set(name, { where, texts: [given[keyOf(name)]].flat().map(String) });
   }
-  return layer;
+  const words = _.map(String).slice(_[0] === "help" ? 1 : 0);
+  const flags = Object.keys(given).map((key) => (key.length > 1 ? `--${key}` : `-${key}`));
+  const asked = { help: Boolean(h || help || _[0] === "help"), version: Boolean(V || version) };
+  return { words, command: dispatch(words), flags, layer, ...asked };
+}
+
+function dispatch(words: string[]): Command | undefined {
+  let chosen: Command | undefined;
+  const register = (parent: Argv, commands: Command[], depth: number): Argv => {
+    const wordOf = ({ name }: Command): string | undefined => name.split(" ")[depth];
+    for (const word of new Set(commands.flatMap((command) => wordOf(command) ?? []))) {
+      const under = commands.filter((command) => wordOf(command) === word);
+      const choose = (): void => {
+        chosen = under.find(({ name }) => name.split(" ").length === depth + 1);
+      };
+      parent.command(word, false, (nested) => register(nested, under, depth + 1), choose);
+    }
+    return parent;
+  };
+  // A word that came after -- may look like a flag.
+  register(parser(), COMMANDS, 0).parseSync(words.map((word) => word.replace(/^-/, "_")));
+  return chosen;
 }
 
 const usage = (message: string): UsageError => new UsageError(message, "usage");
+const seeHelp = (command?: string): string => `See breachpipe ${command ? `${command} ` : ""}--help.`;
 
 /** Throws for an unknown command or flag, or a wrong number of arguments. */
 export function checkCommandLine({ words, command, flags }: CommandLine): { command: Command; args: string[] } {
-  // Flags come first: the value of an unknown one stands among the words, and may be a secret.
   for (const flag of flags) checkFlag(flag, command?.name);
   if (!command) throw unknownCommand(words);
 
@@ -90,32 +98,57 @@ export function checkCommandLine({ words, command, flags }: CommandLine): { comm
   return { command, args };
 }
 
-const seeHelp = (command?: string): string => `See breachpipe ${command ? `${command} ` : ""}--help.`;
-
-function checkFlag(flag: Flag, command: string | undefined): void {
-  if (BUILT_IN.test(flag.key)) return;
-  const name = optionFor(flag)?.name;
+function checkFlag(flag: string, command: string | undefined): void {
+  const name = NAMES_BY_FLAG.get(flag);
   if (name) {
     if (command === undefined || takes(command, name)) return;
     const takers = COMMANDS.map((other) => other.name).filter((other) => takes(other, name));
     const hint = command === "sync" && name === "from" ? "The first sync starts at --since." : seeHelp(command);
-    throw usage(`${command} does not take ${flag.typed}, which is for ${takers.join(", ")}. ${hint}`);
+    throw usage(`${command} does not take ${flag}, which is for ${takers.join(", ")}. ${hint}`);
   }
-  refuseSecret(flag.key, flag.typed);
+  if (!flag.startsWith("--")) throw usage(`Unknown flag. Flags start with two dashes. ${seeHelp(command)}`);
+  refuseSecret(flag.slice(2), flag);
   const keys = OPTION_NAMES.filter((known) => command === undefined || takes(command, known)).map(keyOf);
-  const hint = flag.typed.startsWith("--")
-    ? didYouMean(flag.key, [...keys, "help", "version"], "--")
-    : " Flags start with two dashes.";
-  throw usage(`Unknown flag${/^[\w-]+$/.test(flag.typed) ? quoted(flag.typed) : ""}.${hint} ${seeHelp(command)}`);
+  const hint = didYouMean(flag.slice(2), [...keys, "help", "version"], "--");
+  throw usage(`Unknown flag${/^[\w-]+$/.test(flag) ? quoted(flag) : ""}.${hint} ${seeHelp(command)}`);
 }
 
-function unknownCommand([first, second]: string[]): UsageError {
+function unknownCommand([first, second = ""]: string[]): UsageError {
   if (first === undefined) return usage(`Name a command, such as sync. ${seeHelp()}`);
   const nested = commandsUnder(first).map(({ name }) => name.slice(first.length + 1));
-  if (nested.length > 0) {
-    const hint = second === undefined ? "" : didYouMean(second, nested, `${first} `);
-    return usage(`${first} needs one of: ${nested.join(", ")}.${hint}`);
-  }
+  if (nested.length > 0)
+    return usage(`${first} needs one of: ${nested.join(", ")}.${didYouMean(second, nested, `${first} `)}`);
   const firstWords = COMMANDS.map(({ name }) => name.replace(/ .*/, ""));
   return usage(`Unknown command${quoted(first)}.${didYouMean(first, firstWords)} ${seeHelp()}`);
+}
+
+const STYLE_OPTIONS = ["json", "logLevel", "logFormat", "terminationLog"] as const;
+
+/** How to report. It is known even when the rest is wrong, so that the error is reported that way too. */
+type Style = Pick<Settings, (typeof STYLE_OPTIONS)[number]>;
+
+export type Invocation = { style: Style } & (
+  | { command: Command; args: string[]; settings: Settings }
+  | { error: unknown }
+);
+
+/** Puts flags, variables and the file together. It never throws. */
+export async function readInvocation(line: CommandLine, env: Environment): Promise<Invocation> {
+  const layers = [line.layer, readVariables(OPTIONS, env)];
+  try {
+    const path = readOption(OPTIONS, "config", layers);
+    if (path !== undefined) layers.push((await import("../config/file.js")).readConfigFile(OPTIONS, path));
+    const { command, args } = checkCommandLine(line);
+    const settings = readSettings(command.name, layers);
+    return { style: settings, command, args, settings };
+  } catch (error) {
+    const entries = STYLE_OPTIONS.map((name) => {
+      try {
+        return [name, readOption(OPTIONS, name, layers)];
+      } catch {
+        return [name, readOption(OPTIONS, name, [])];
+      }
+    });
+    return { style: Object.fromEntries(entries), error };
+  }
 }

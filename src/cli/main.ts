@@ -5,18 +5,16 @@ import { BreachpipeError } from "../errors.js";
 import { type Outcome, outcomeOf } from "../result.js";
 import { type Log, systemClock, systemRuntime } from "../runtime.js";
 import type { Stop } from "../stop.js";
-import { type CommandLine, readCommandLine } from "./arguments.js";
+import { type CommandLine, readCommandLine, readInvocation } from "./arguments.js";
 import { type Command, commandsUnder } from "./commands.js";
 import type { Context } from "./context.js";
 import { exitCode } from "./exit-code.js";
-import { readInvocation } from "./invocation.js";
 import { publishMetrics } from "./metrics.js";
 import { OPTIONS, takes } from "./options.js";
-import { logOutcome, reportResult, resultOf } from "./report.js";
+import { logOutcome, reportResult, resultOf, writeTerminationLog } from "./report.js";
 import { createLog, logsText } from "./terminal/log.js";
 import { flush, hasPrinted, print, printJson, watchOutput } from "./terminal/output.js";
 import { ProgressDisplay } from "./terminal/progress.js";
-import { writeTerminationLog } from "./termination-log.js";
 
 /** Runs one command line, and gives its exit code when the output is written. */
 export async function main(argv: string[], env: Environment, stop: Stop): Promise<number> {

@@ -11,7 +11,7 @@ import {
   type SettingsOf,
   tuning,
 } from "../config/option.js";
-import { isSwitch as isToggle, type Layer, readOption, takes as takesOption } from "../config/settings.js";
+import { type Layer, readOption } from "../config/settings.js";
 import * as is from "../config/values.js";
 import { DESTINATION_OPTIONS } from "../destinations/options.js";
 import { DOCUMENT_OPTIONS } from "../findings/options.js";
@@ -54,10 +54,9 @@ export type OptionName = keyof typeof OPTIONS;
 export const OPTION_NAMES = Object.keys(OPTIONS) as OptionName[];
 
 export const optionOf = (name: OptionName): Option => OPTIONS[name];
-export const isSwitch = (name: OptionName): boolean => isToggle(OPTIONS[name]);
 
 export function takes(command: string, name: OptionName): boolean {
-  return takesOption(command, OPTIONS[name]);
+  return optionOf(name).commands?.some((taker) => taker === command || command.startsWith(`${taker} `)) ?? true;
 }
 
 /** Such as `--from TIME`. */

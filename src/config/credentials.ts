@@ -2,7 +2,7 @@ import { UsageError } from "../errors.js";
 import { expandHome } from "../files.js";
 import { nameFor, variableOf } from "./option.js";
 import { fixedSecret, type Secret } from "./secret.js";
-import { readTextFile } from "./text-file.js";
+import { readTextFile, refuseUndecoded } from "./text-file.js";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -39,7 +39,7 @@ export function readSecret(env: Environment, name: SecretName): Secret | undefin
   if (!file) return text ? fixedSecret(checked(text, name, variable)) : undefined;
 
   const label = `The file named by ${variable}_FILE`;
-  const read = (): string => checked(readTextFile(expandHome(file), label).trim(), name, label);
+  const read = (): string => checked(refuseUndecoded(readTextFile(expandHome(file), label).trim(), label), name, label);
   let current = read();
   return {
     value: () => current,

@@ -4,7 +4,7 @@ import { refuseSecret } from "./credentials.js";
 import { keyOf, nameFor } from "./option.js";
 import type { Layer, OptionTable } from "./settings.js";
 import { didYouMean, quoted } from "./suggest.js";
-import { readTextFile } from "./text-file.js";
+import { readTextFile, refuseUndecoded } from "./text-file.js";
 
 // The parser's own messages quote the file, which may hold a password.
 const REMEDIES: Partial<Record<ErrorCode, string>> = {
@@ -55,7 +55,7 @@ export function readConfigFile(table: OptionTable, path: string): Layer {
     if (!texts || (texts.length > 1 && !repeatable)) {
       throw new UsageError(`${where} takes ${repeatable ? "a value or a list of values" : "one value"}. ${REMEDY}`);
     }
-    if (texts.length > 0) layer.set(name, { where, texts });
+    if (texts.length > 0) layer.set(name, { where, texts: texts.map((text) => refuseUndecoded(text, where)) });
   }
   return layer;
 }

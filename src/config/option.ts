@@ -25,7 +25,7 @@ export const LISTS = ["projects list", "events list", "tokens list"];
 export const RESOLVERS = ["events resolve", "events reopen"];
 export const CHANGES = [...RESOLVERS, "tokens create", "tokens delete", "tokens rotate", "webhook set"];
 
-type Parsed<Row extends Option> = z.output<Row["value"]["parser"]>;
+type Parsed<Of extends Option> = z.output<Of["value"]["parser"]>;
 
 /** A table's options, parsed. Durations are milliseconds. */
 export type SettingsOf<Table extends Record<string, Option>> = {

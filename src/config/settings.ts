@@ -14,10 +14,6 @@ export type Layer = Map<string, { texts: string[]; where: string }>;
 
 export const isSwitch = (option: Option): boolean => option.value === toggle;
 
-export function takes(command: string, { commands }: Option): boolean {
-  return commands?.some((taker) => taker === command || command.startsWith(`${taker} `)) ?? true;
-}
-
 const splitCommas = (text: string): string[] => text.split(",").flatMap((part) => part.trim() || []);
 
 /** One option, from the first layer that has it. */

@@ -1,4 +1,5 @@
 import { closeSync, openSync, readSync } from "node:fs";
+import { CFileResource } from "cspell-io";
 import { errorCode, UsageError } from "../errors.js";
 
 export const MAX_TEXT_FILE_BYTES = 2 ** 20;
@@ -10,29 +11,31 @@ const FAULTS: Record<string, string> = {
   EACCES: "may not be read by this user. Check its permissions",
 };
 
-/** Text as editors and shells save it: UTF-8, UTF-16 or a Western code page, with any line ending. */
-export function decodeLines(bytes: Buffer): string {
-  return decode(bytes)
+const NAMELESS = new URL("file:///");
+
+/** UTF-8 or UTF-16, with or without a BOM, with any line ending. A byte that is neither becomes U+FFFD. */
+export function decodeLines(bytes: Buffer, label: string): string {
+  // The library would unpack it, whatever its size.
+  if (isGzip(bytes)) throw new UsageError(`${label} is compressed. Unpack it first.`);
+  return CFileResource.from(NAMELESS, new Uint8Array(bytes))
+    .getText()
     .replace(/^\uFEFF+/, "")
     .replace(/\r+\n?/g, (ending) => (ending.endsWith("\n") ? "\n" : "\n".repeat(ending.length)));
 }
 
+export const isGzip = (bytes: Buffer): boolean => bytes[0] === 0x1f && bytes[1] === 0x8b;
+
 /** The same, but a binary file is refused. */
 export function decodeText(bytes: Buffer, label: string): string {
-  const text = decodeLines(bytes);
+  const text = decodeLines(bytes, label);
   if (text.includes("\0")) throw new UsageError(`${label} is not a text file. Save it as UTF-8 or UTF-16.`);
   return text;
 }
 
-function decode(bytes: Buffer): string {
-  const [first, second] = bytes;
-  if ((first === 0xff && second === 0xfe) || second === 0) return new TextDecoder("utf-16le").decode(bytes);
-  if ((first === 0xfe && second === 0xff) || first === 0) return new TextDecoder("utf-16be").decode(bytes);
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    return bytes.toString("latin1");
-  }
+/** For a value from a file: with a letter lost, it would be another path, project or key. */
+export function refuseUndecoded(value: string, label: string): string {
+  if (!value.includes("\uFFFD")) return value;
+  throw new UsageError(`${label} is not UTF-8 or UTF-16. Convert the file, as with: iconv -f latin1 -t utf-8`);
 }
 
 export function unreadable(error: unknown, label: string): UsageError {
@@ -41,15 +44,17 @@ export function unreadable(error: unknown, label: string): UsageError {
 }
 
 /** Errors begin with `label` and do not add the path, since a secret is sometimes given where its file should be. */
-export function readTextFile(path: string, label: string, maxBytes = MAX_TEXT_FILE_BYTES): string {
+export function readTextFile(path: string, label: string): string {
   let bytes: Buffer;
   try {
-    bytes = readAtMost(path, maxBytes + 1);
+    bytes = readAtMost(path, MAX_TEXT_FILE_BYTES + 1);
   } catch (error) {
     throw unreadable(error, label);
   }
-  if (bytes.length > maxBytes) {
-    throw new UsageError(`${label} is larger than ${maxBytes / 2 ** 20} MiB. Check that it is the right file.`);
+  if (bytes.length > MAX_TEXT_FILE_BYTES) {
+    throw new UsageError(
+      `${label} is larger than ${MAX_TEXT_FILE_BYTES / 2 ** 20} MiB. Check that it is the right file.`,
+    );
   }
   return decodeText(bytes, label);
 }

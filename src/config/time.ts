@@ -1,5 +1,5 @@
 import { UsageError } from "../errors.js";
-import { DAY_MS } from "../time.js";
+import { DAY_MS, parseIso } from "../time.js";
 
 const UNITS: [spelling: RegExp, ms: number][] = [
   [/^(ms|milliseconds?)$/, 1],
@@ -42,41 +42,29 @@ export interface Moment {
   at(now: number): number;
 }
 
-const DATE = String.raw`(\d{4})([-/.])(\d\d?)\2(\d\d?)`;
-const CLOCK = String.raw`(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?`;
-const ZONE = String.raw`Z|UTC|GMT|([+-])(\d\d)(?::?(\d\d))?`;
-const DATE_TIME = new RegExp(`^${DATE}(?:(?:T| +)${CLOCK} *(?:${ZONE})?)?$`, "i");
+/** Respells what people type, such as `2025/3/4 9:30 GMT` or `20250304T093000`, as ISO 8601 with its separators. */
+function respell(text: string): string {
+  return text
+    .replace(/^(\d{4})(\d\d)(\d\d)(?!\d)/, "$1-$2-$3")
+    .replace(/T(\d\d)(\d\d)(\d\d)/i, "T$1:$2:$3")
+    .replace(/^(\d{4})([/.])(\d\d?)\2/, "$1-$3-")
+    .replace(/(?<=^[\d-]+(?:-|T| +))\d(?!\d)/gi, "0$&")
+    .replace(/ +/g, " ")
+    .replace(/GMT$/i, "Z");
+}
 
 export function parseTime(text: string): Moment {
-  const fixed = readDateTime(text);
-  if (fixed !== undefined) return { text, at: () => fixed };
+  const ago = /^now$/i.test(text) ? 0 : readDuration(text.replace(/^now-| ago$/gi, ""));
+  if (ago !== undefined) return { text, at: (now) => Math.max(0, now - ago) };
+  const written = text.length > MAX_LENGTH ? "" : respell(text);
   if (/^\d\d?[-/.]\d\d?[-/.]\d{2,4}\b/.test(text)) {
     throw new UsageError("The order of day and month is ambiguous. Write the year first, as YYYY-MM-DD.");
   }
-  const ago = /^now$/i.test(text) ? 0 : readDuration(text.replace(/^now-| ago$/gi, ""));
-  if (ago === undefined) {
+  if (!/^\d{4}-\d\d-\d\d/.test(written)) {
     throw new UsageError("Give a date (2025-03-04), a date-time (2025-03-04T10:30:00Z), now, or a duration ago (90d).");
   }
-  return { text, at: (now) => Math.max(0, now - ago) };
-}
-
-function readDateTime(text: string): number | undefined {
-  const match = DATE_TIME.exec(text.replace(/^(\d{4})(\d\d)(\d\d)(?:(T\d\d)(\d\d)(\d\d))?(?!\d)/, extended));
-  if (!match) return undefined;
-  const two = (group: number): string => (match[group] ?? "").padStart(2, "0");
-  const written = `${match[1]}-${two(3)}-${two(4)}T${two(5)}:${two(6)}:${two(7)}`;
-  const time = Date.parse(`${written}.${(match[8] ?? "").padEnd(3, "0").slice(0, 3)}Z`);
-  // Date rolls 30 February over into March.
-  if (Number.isNaN(time) || !new Date(time).toISOString().startsWith(written) || two(10) > "23" || two(11) > "59") {
-    throw new UsageError("There is no such date or time. The order is year, month, day.");
-  }
-  const offset = (Number(two(10)) * 60 + Number(two(11))) * 60_000;
-  const utc = match[9] === "-" ? time + offset : time - offset;
-  if (time < 0) throw new UsageError("Give a date from 1970 on.");
-  return Math.max(0, utc);
-}
-
-/** ISO 8601's basic format, 20250304T103000, with its separators put in. */
-function extended(_: string, year: string, month: string, day: string, ...clock: (string | undefined)[]): string {
-  return `${year}-${month}-${day}${clock[0] ? clock.slice(0, 3).join(":") : ""}`;
+  if (written < "1970") throw new UsageError("Give a date from 1970 on.");
+  const time = parseIso(written);
+  if (time === null) throw new UsageError("There is no such date or time. Write it as in 2025-03-04T10:30:00+02:00.");
+  return { text, at: () => Math.max(0, time) };
 }

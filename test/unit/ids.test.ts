@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { MAX_ROWS } from "../../src/cli/ids/cell.js";
+import { MAX_LINES } from "../../src/cli/ids/column.js";
 import { MAX_ID_FILE_BYTES, parseIds } from "../../src/cli/ids/file.js";
 import { UsageError } from "../../src/errors.js";
 
@@ -53,6 +53,8 @@ test.each([
   ["Excel's Unicode text", Buffer.from(`\uFEFFNote\tBefund\r\n${both((id) => `5" disk\t${id}\r`)}`, "utf16le")],
   ["big-endian UTF-16", Buffer.from(`\uFEFF${A}\r${B}`, "utf16le").swap16()],
   ["a Western code page", Buffer.from(`Prüfer;Fund\n${both((id) => `Zoë;${id}`)}`, "latin1")],
+  ["a code page's no-break spaces", Buffer.from(`\u00a0${A}\u00a0${B}\n${B}\u00a0`, "latin1")],
+  ["UTF-16 without a BOM", Buffer.from(`Prüfer;Fund\n${both((id) => `東京;${id}`)}`, "utf16le")],
   ["joined exports", `\uFEFF"n","event.id"\n1,${A}\n\uFEFF"n","event.id"\n2,${B}\n\x1a`],
   ["a column of ticket numbers", `#,event_id\n${both((id) => `#12,${id}`)}`],
   ["a table without a header", both((id) => `open,${id},x`)],
@@ -104,9 +106,10 @@ test.each([
   ["a stray quote that would swallow a row", `event.id,n\n${A},"1\n${B},"2"\n`, undefined, /quote.*line 2/],
   ["a workbook", "PK\x03\x04....", undefined, /Save the sheet as CSV/],
   ["a partial gzip", gzipSync(NDJSON).subarray(0, 40), undefined, /damaged/],
+  ["gzip within gzip", gzipSync(gzipSync(NDJSON)), undefined, /Unpack it first/],
   ["a gzip bomb", gzipSync(Buffer.alloc(MAX_ID_FILE_BYTES + 1, "a")), undefined, /more than 32 MiB/],
-  ["too many lines", "a\n".repeat(MAX_ROWS + 1), undefined, /more than 200000 lines/],
-  ["too many items", JSON.stringify(Array(MAX_ROWS + 1).fill({})), undefined, /more than 200000 items/],
+  ["too many lines", "a\n".repeat(MAX_LINES + 1), undefined, /more than 200000 lines/],
+  ["too many items", JSON.stringify(Array(MAX_LINES + 1).fill({})), undefined, /more than 200000 items/],
   [
     "hundreds of candidates over many rows",
     `${`${A},`.repeat(900)}\n${"a\n".repeat(100_000)}`,
@@ -119,7 +122,7 @@ test.each([
 });
 
 test("reads as many lines as it states", () => {
-  expect(read(`${A}\n`.repeat(MAX_ROWS))?.ids).toEqual([A]);
+  expect(read(`${A}\n`.repeat(MAX_LINES))?.ids).toEqual([A]);
 });
 
 test("no text in the other cells of a well-formed table changes its ids", () => {

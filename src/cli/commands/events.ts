@@ -12,7 +12,7 @@ import { findProject } from "../../pipeline/projects.js";
 import { passesRisk, passesType } from "../../pipeline/select.js";
 import type { Run } from "../commands.js";
 import type { Context } from "../context.js";
-import { eventIdArguments } from "../event-ids.js";
+import { eventIdArguments } from "../ids/id.js";
 import { openNormalizer } from "../normalizer.js";
 import { withClient } from "../open.js";
 import { minute } from "../terminal/format.js";

@@ -1,6 +1,27 @@
 import { UsageError } from "../../errors.js";
-import { type Column, idsIn } from "./cell.js";
 
+export interface Column {
+  /** Empty without a header. */
+  name: string;
+  /** From 1. JSON fields have none. */
+  number?: number;
+  hasIds: boolean;
+  /** The ids in each record. */
+  ids(): string[][];
+}
+
+/** A file as columns. */
+export interface Sheet {
+  /** Those that have a telling name, hold an id, or were asked for. */
+  columns: Column[];
+  /** Where each record starts in the file, from 1. In a JSON array, its place there. */
+  lines: number[];
+  /** Lines above the data that were passed over, and are not a header that we know. */
+  passedOver: number[];
+}
+
+/** Lines of a file, and items of a JSON array. */
+export const MAX_LINES = 200_000;
 const MAX_NAMED = 12;
 const MAX_NAME_LENGTH = 60;
 
@@ -38,8 +59,7 @@ const hasIds = (column: Column): boolean => column.hasIds;
 /** Columns with the same ids in the same rows are one choice: Kibana exports both `_id` and `event.id`. */
 function distinct(columns: Column[]): Column[] {
   if (columns.length < 2 || columns.length > MAX_NAMED) return columns;
-  const content = (column: Column): string => JSON.stringify(column.cells().map(({ text }) => idsIn(text)));
-  const contents = columns.map(content);
+  const contents = columns.map((column) => JSON.stringify(column.ids()));
   return columns.filter((_, index) => contents.indexOf(contents[index] ?? "") === index);
 }
 
@@ -57,42 +77,37 @@ function likeliest(columns: Column[]): Column[] {
   const isRecord = named(/^projectid$/).length > 0;
   const others = new Set(named(OTHER_ID));
   const choices = [
-    () => named(EVENT_ID),
-    () => named(DOCUMENT).filter(hasIds),
+    named(EVENT_ID),
+    named(DOCUMENT).filter(hasIds),
     // A bare `id` may be a ticket's, except in the service's own records.
-    () => (isRecord ? named(/^id$/).filter(hasIds) : []),
-    () => columns.filter((column) => !others.has(column) && hasIds(column)),
+    isRecord ? named(/^id$/).filter(hasIds) : [],
+    columns.filter((column) => !others.has(column) && hasIds(column)),
   ];
-  for (const choice of choices) {
-    const found = choice();
-    if (found.length > 0) return found;
-  }
-  return [];
+  return choices.find((found) => found.length > 0) ?? [];
 }
 
 /** The column of event ids. Never a guess between two that differ. */
 export function chooseColumn(columns: Column[], asked: string | undefined, label: string): Column {
   const [chosen, ...rivals] = distinct(asked === undefined ? likeliest(columns) : askedFor(columns, asked));
   if (chosen && rivals.length === 0) return chosen;
-  const refuse = (problem: string): UsageError => new UsageError(`${label} ${problem}`, "usage");
   if (chosen) {
-    throw refuse(
-      `has several columns that may hold the event ids: ${describe([chosen, ...rivals])}. Choose one with --column.`,
-    );
+    const several = describe([chosen, ...rivals]);
+    throw badFile(label, `has several columns that may hold the event ids: ${several}. Choose one with --column.`);
   }
   const withIds = columns.filter(hasIds);
   if (withIds.length === 0) throw noIds(label);
   const problem = asked === undefined ? "has no column of event ids" : "lacks the column that --column names";
-  throw refuse(`${problem}. There are GUIDs in ${describe(withIds)}. Export event.id too, or choose with --column.`);
-}
-
-export function tooLarge(label: string, limit: string): UsageError {
-  return new UsageError(`${label} holds more than ${limit}. Export only the event.id column, or split it.`, "usage");
-}
-
-export function noIds(label: string): UsageError {
-  return new UsageError(
-    `${label} holds no event id (8-4-4-4-12 hex digits). Give one id on each line, NDJSON, or a CSV with an event.id column.`,
-    "usage",
+  throw badFile(
+    label,
+    `${problem}. There are GUIDs in ${describe(withIds)}. Export event.id too, or choose with --column.`,
   );
 }
+
+export const badFile = (label: string, problem: string): UsageError => new UsageError(`${label} ${problem}`, "usage");
+
+export const tooLarge = (label: string, limit: string): UsageError =>
+  badFile(label, `holds more than ${limit}. Export only the event.id column, or split it.`);
+
+const FORMS = "Give one id on each line, NDJSON, or a CSV with an event.id column.";
+export const noIds = (label: string): UsageError =>
+  badFile(label, `holds no event id (8-4-4-4-12 hex digits). ${FORMS}`);

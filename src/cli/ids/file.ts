@@ -1,10 +1,9 @@
 import { createReadStream } from "node:fs";
 import { addAbortSignal, type Readable } from "node:stream";
 import { gunzipSync } from "node:zlib";
-import { decodeLines, unreadable } from "../../config/text-file.js";
-import { errorCode, UsageError } from "../../errors.js";
-import { idsIn, MAX_ROWS } from "./cell.js";
-import { chooseColumn, noIds, tooLarge } from "./column.js";
+import { decodeLines, isGzip, unreadable } from "../../config/text-file.js";
+import { errorCode } from "../../errors.js";
+import { badFile, chooseColumn, MAX_LINES, noIds, tooLarge } from "./column.js";
 import { readCsv } from "./csv.js";
 import { looksLikeJson, readJson } from "./json.js";
 
@@ -21,8 +20,6 @@ export interface IdList {
   /** The name of the column that was read, if it has one. */
   column?: string;
 }
-
-const startsWith = (bytes: Buffer, hex: string): boolean => bytes.toString("hex", 0, hex.length / 2) === hex;
 
 async function readBytes(stream: Readable, label: string, signal: AbortSignal): Promise<Buffer> {
   const chunks: Buffer[] = [];
@@ -42,35 +39,34 @@ async function readBytes(stream: Readable, label: string, signal: AbortSignal): 
 }
 
 function unpack(bytes: Buffer, label: string): Buffer {
-  if (startsWith(bytes, "504b0304") || startsWith(bytes, "d0cf11e0")) {
-    throw new UsageError(`${label} is a workbook or a zip archive. Save the sheet as CSV.`, "usage");
-  }
-  if (!startsWith(bytes, "1f8b")) return bytes;
+  const isWorkbook = ["504b0304", "d0cf11e0"].includes(bytes.toString("hex", 0, 4));
+  if (isWorkbook) throw badFile(label, "is a workbook or a zip archive. Save the sheet as CSV.");
+  if (!isGzip(bytes)) return bytes;
   try {
     return gunzipSync(bytes, { maxOutputLength: MAX_ID_FILE_BYTES });
   } catch (error) {
     if (errorCode(error) === "ERR_BUFFER_TOO_LARGE") throw tooLarge(label, SIZE_LIMIT);
-    throw new UsageError(`${label} is a damaged or partial gzip file. Copy it again.`, "usage");
+    throw badFile(label, "is a damaged or partial gzip file. Copy it again.");
   }
 }
 
 /** Undefined for a file with nothing in it. Throws UsageError unless there is an id, and one column that holds them. */
 export function parseIds(bytes: Buffer, column: string | undefined, label: string): IdList | undefined {
   // A finding may hold a NUL, `copy` ends joined files with Ctrl-Z, and a ticket puts a fence around what is pasted.
-  const text = decodeLines(unpack(bytes, label))
+  const text = decodeLines(unpack(bytes, label), label)
     .replaceAll("\0", "")
     .replaceAll("\x1a", "")
     .replace(/^```\w*$/gm, "");
   if (text.trim() === "") return undefined;
-  if (text.split("\n", MAX_ROWS + 2).length > MAX_ROWS + (text.endsWith("\n") ? 1 : 0)) {
-    throw tooLarge(label, `${MAX_ROWS} lines`);
+  if (text.split("\n", MAX_LINES + 2).length > MAX_LINES + (text.endsWith("\n") ? 1 : 0)) {
+    throw tooLarge(label, `${MAX_LINES} lines`);
   }
-  const { columns, passedOver } = looksLikeJson(text) ? readJson(text, column, label) : readCsv(text, column, label);
+  const { columns, lines, passedOver } = (looksLikeJson(text) ? readJson : readCsv)(text, column, label);
   const chosen = chooseColumn(columns, column, label);
-  const rows = chosen.cells().map(({ line, text }) => ({ line, ids: idsIn(text) }));
-  const ids = [...new Set(rows.flatMap(({ ids }) => ids))];
+  const found = chosen.ids();
+  const ids = [...new Set(found.flat())];
   if (ids.length === 0) throw noIds(chosen.name ? `${label}, in its column ${JSON.stringify(chosen.name)},` : label);
-  const badLines = rows.filter(({ ids }) => ids.length === 0).map(({ line }) => line);
+  const badLines = lines.filter((_, index) => found[index]?.length === 0);
   return { ids, badLines, passedOver, column: chosen.name || undefined };
 }
 

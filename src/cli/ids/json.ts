@@ -1,6 +1,6 @@
 import { isObject, parseJson } from "../../json.js";
-import { holdsId, MAX_ROWS, type Sheet } from "./cell.js";
-import { isTellingName, tooLarge } from "./column.js";
+import { isTellingName, MAX_LINES, type Sheet, tooLarge } from "./column.js";
+import { holdsId, idsIn } from "./id.js";
 
 const MAX_DEPTH = 4;
 const MAX_PATH_LENGTH = 200;
@@ -22,7 +22,7 @@ function parseLoosely(text: string): unknown {
 function itemsOf(text: string, label: string): Item[] {
   const whole = parseLoosely(text);
   const list = isObject(whole) && Array.isArray(whole.items) ? whole.items : whole;
-  if (Array.isArray(list) && list.length > MAX_ROWS) throw tooLarge(label, `${MAX_ROWS} items`);
+  if (Array.isArray(list) && list.length > MAX_LINES) throw tooLarge(label, `${MAX_LINES} items`);
   if (Array.isArray(list)) return list.map((value, index) => ({ line: index + 1, value }));
   if (whole !== undefined) return [{ line: 1, value: whole }];
   return text.split("\n").flatMap((raw, index) => {
@@ -47,18 +47,18 @@ function walk(value: unknown, path: string, depth: number, visit: (path: string,
 export function readJson(text: string, asked: string | undefined, label: string): Sheet {
   const items = itemsOf(text, label);
   const fields = new Map<string, Map<Item, string>>();
-  const passed = new Set<string>();
+  const seen = new Set<string>();
   for (const item of items) {
     walk(item.value, "", 0, (path, content) => {
       if (holdsId(content)) fields.set(path, (fields.get(path) ?? new Map()).set(item, content));
-      else if (!passed.has(path) && !fields.has(path) && isTellingName(path, asked)) fields.set(path, new Map());
-      passed.add(path);
+      else if (!seen.has(path) && !fields.has(path) && isTellingName(path, asked)) fields.set(path, new Map());
+      seen.add(path);
     });
   }
   const columns = [...fields].map(([name, texts]) => ({
     name,
     hasIds: texts.size > 0,
-    cells: () => items.map((item) => ({ line: item.line, text: texts.get(item) ?? "" })),
+    ids: () => items.map((item) => idsIn(texts.get(item) ?? "")),
   }));
-  return { columns, passedOver: [] };
+  return { columns, lines: items.map(({ line }) => line), passedOver: [] };
 }

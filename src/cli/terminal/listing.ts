@@ -31,7 +31,8 @@ export async function printListing<Item extends object>(
   const { log } = context.runtime;
   const limit = limitOf(context);
   const rows: Cell[][] = [];
-  const printRows = async (): Promise<boolean> => rows.length === 0 || print(table(head, rows.splice(0)));
+  const printRows = async (): Promise<boolean> =>
+    rows.length === 0 || print(table(head, rows.splice(0), { last: "wrap" }));
   const show = async (item: Item): Promise<boolean> => {
     if (context.settings.json) return printJson(item);
     return rows.push(toRow(item)) < TABLE_ROWS || printRows();

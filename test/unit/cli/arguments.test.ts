@@ -1,8 +1,8 @@
+import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readCommandLine } from "../../../src/cli/arguments.js";
+import { readCommandLine, readInvocation } from "../../../src/cli/arguments.js";
 import { COMMANDS } from "../../../src/cli/commands.js";
 import { exitCode } from "../../../src/cli/exit-code.js";
-import { readInvocation } from "../../../src/cli/invocation.js";
 
 const invoke = (line: string, env = {}) => readInvocation(readCommandLine(line.split(" ")), env);
 
@@ -26,6 +26,15 @@ test.each([
   ["sync hunter2", /takes no arguments/],
   ["sync hunter2.yaml", /Put --config before/],
   ["sync --sink", /--sink needs a value/],
+  ["sync --no-sink", /Unknown flag "--no-sink"/],
+  ["sync --no-json=hunter2", /Unknown flag "--no-json"/],
+  ["sync --sink.password hunter2", /Unknown flag\./],
+  ["sync --sink --dryrun", /Did you mean --dry-run/],
+  ["sync --get-yargs-completions", /Unknown flag/],
+  ["sync --dry-run false", /takes no arguments/],
+  ["failures lst", /needs one of: list, retry, drop.*Did you mean failures list/],
+  ["tokens", /needs one of: create, list, get, delete, rotate\.$/],
+  ["tokens get", /takes the arguments ID/],
   ["sync --sink=", /--sink needs a value/],
   ["--token hunter2 sync", /BREACHPIPE_TOKEN/],
   ["sync --elastic-password=hunter2", /BREACHPIPE_ELASTIC_PASSWORD/],
@@ -34,6 +43,41 @@ test.each([
   const invocation = await invoke(line);
   expect(invocation).toMatchObject({ error: { reason: "usage", message: expect.stringMatching(message) } });
   expect(invocation).toMatchObject({ error: { message: expect.not.stringContaining("hunter2") } });
+});
+
+test.each([
+  ["sync --dry-run=yes", { dryRun: true }],
+  ["sync --dry-run=1", { dryRun: true }],
+  ["sync --dry-run=false", { dryRun: false }],
+  ["sync --no-dry-run --dry-run", { dryRun: true }],
+  ["--json sync", { json: true }],
+  ["--json -- sync", { json: true }],
+  ["sync --project 007 --project 1e3 --project 0x10 --project true", { project: ["007", "1e3", "0x10", "true"] }],
+  [`sync --project -x --project=--json --project='a' --project=a=b`, { project: ["-x", "--json", "'a'", "a=b"] }],
+  ["sync --project help --project -h", { project: ["help", "-h"] }],
+  ["events --file - resolve", { file: "-" }],
+])("%s keeps its values", async (line, settings) => {
+  expect(await invoke(line)).toMatchObject({ settings });
+});
+
+test.each(["007", "1e3", "help", "list", "true"])("the argument %s stays as it is", async (id) => {
+  expect(await invoke(`tokens get --reveal ${id}`)).toMatchObject({ command: { name: "tokens get" }, args: [id] });
+});
+
+test.each(["help events get", "events get -h", "--help events get"])("`%s` asks for help", (line) => {
+  expect(readCommandLine(line.split(" "))).toMatchObject({ help: true, command: { name: "events get" } });
+});
+
+test("any line gives a command or a usage error, and no error holds a secret", async () => {
+  const secret = "s3cr3tS3cr3tS3cr3tS3cr3t";
+  const words =
+    "sync tokens get help -- - --- -x --sink --json --no-json --token --_ --$0 --__proto__ --constructor --= =";
+  const word = fc.constantFrom(...words.split(" "), "", secret, `--token=${secret}`, `--${secret}`, `-${secret}`);
+  const property = fc.asyncProperty(fc.array(word, { maxLength: 5 }), async (argv) => {
+    const { error } = await readInvocation(readCommandLine(argv), {});
+    return !error || (error.reason === "usage" && !error.message.includes(secret));
+  });
+  await fc.assert(property, { seed: 1, numRuns: 200 });
 });
 
 test("a wrong line still says how to report it", async () => {

@@ -34,6 +34,18 @@ test("a table has one line a row, with numbers to the right", () => {
   expect(table(["name", "n"], rows).split("\n")).toEqual(["NAME       N", "a b   12,345", "-          1"]);
 });
 
+test.each([80, 120])("the last column wraps or is cut to fit %d columns", (width) => {
+  const rows = [
+    ["one", "some words ".repeat(30).trim()],
+    ["two", "x".repeat(300)],
+  ];
+  const [wrapped, cut] = ["wrap", "cut"].map((last) => table(["id", "reason"], rows, { last, width }).split("\n"));
+  expect(Math.max(...[...wrapped, ...cut].map((line) => line.length))).toBe(width);
+  expect(wrapped.join("").replaceAll(" ", "")).toBe(`IDREASON${rows.flat().join("").replaceAll(" ", "")}`);
+  expect(wrapped[2]).toMatch(/^ {5}(some|words) /);
+  expect(cut).toEqual(["ID   REASON", expect.stringMatching(/^one {2}some.*…$/), `two  ${"x".repeat(width - 6)}…`]);
+});
+
 test("a long table keeps its rows, and one width", () => {
   const lines = table(
     ["n"],

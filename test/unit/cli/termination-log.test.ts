@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { terminationMessage } from "../../../src/cli/termination-log.js";
+import { terminationMessage } from "../../../src/cli/report.js";
 
 it("keeps the cause and the remedy of any message, on one line within Kubernetes' 4096 bytes", () => {
   const middles = fc.tuple(fc.string({ unit: "binary" }), fc.nat(3000));

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { rootCertificates } from "node:tls";
+import { gzipSync } from "node:zlib";
 import { Ajv } from "ajv";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
@@ -29,7 +30,7 @@ const SAVED_AS = {
   "UTF-16": (text: string) => Buffer.from(`\uFEFF${text.replaceAll("\n", "\r\n")}`, "utf16le"),
   "UTF-16 without a BOM": (text: string) => Buffer.from(text, "utf16le"),
   "big-endian UTF-16": (text: string) => Buffer.from(`\uFEFF${text}`, "utf16le").swap16(),
-  "Latin-1": (text: string) => Buffer.from(text, "latin1"),
+  "big-endian UTF-16 without a BOM": (text: string) => Buffer.from(text, "utf16le").swap16(),
 };
 
 test("the defaults are the library's", () => {
@@ -113,6 +114,13 @@ describe("the file", () => {
     expect(fromFile(save("project: Müller\nretries: 2\n"))).toMatchObject({ project: ["Müller"], retries: 2 });
   });
 
+  test("a code page may be in a comment, but in a value or a secret it is refused", () => {
+    const latin1 = (text) => Buffer.from(text, "latin1");
+    expect(fromFile(latin1("# Prüfung\nretries: 2\n")).retries).toBe(2);
+    expect(() => fromFile(latin1("retries: 2\nproject: Müller\n"))).toThrow(/line 2\) is not UTF-8.*iconv/);
+    expect(() => readSecret({ BREACHPIPE_HASH_KEY_FILE: file(latin1("clé")) }, "hashKey")).toThrow(/is not UTF-8/);
+  });
+
   test("values mean what was typed, under any spelling of the key", () => {
     const settings = fromFile(
       "from: 2025-03-04 10:30:00\nbatch_size: 10_000\npageSize: '50'\ndry-run: yes\nproject: [007, no, 'a, b']\nto:\nstate: ~\n",
@@ -170,6 +178,7 @@ describe("the file", () => {
 
   test("one that is missing, a folder, binary or too large is refused", () => {
     expect(() => readTextFile(join(tempFolder(), "none"), "It")).toThrow("It does not exist");
+    expect(() => readTextFile(file(gzipSync("retries: 1")), "It")).toThrow("It is compressed");
     expect(() => readTextFile(tempFolder(), "It")).toThrow("It is a folder");
     expect(() => readTextFile(file("PK\x03\x04\0\0"), "It")).toThrow("It is not a text file");
     expect(() => readTextFile(file("x".repeat(MAX_TEXT_FILE_BYTES + 1)), "It")).toThrow("larger than 1 MiB");
@@ -201,21 +210,19 @@ describe("the network", () => {
   const pem = `${rootCertificates[0]}\n`;
 
   test("a CA file gives its certificates however it was saved", () => {
-    const clean = readNetwork({}, file(pem + pem)).extraCa;
+    const clean = readNetwork({}, { caFile: file(pem + pem) }).extraCa;
     expect(clean?.match(/BEGIN CERTIFICATE/g)).toHaveLength(2);
-    expect(readNetwork({}, file(SAVED_AS["UTF-16"](`# Root\n${pem}\n${pem}`))).extraCa).toBe(clean);
+    expect(readNetwork({}, { caFile: file(SAVED_AS["UTF-16"](`# Root\n${pem}\n${pem}`)) }).extraCa).toBe(clean);
   });
 
   test("a CA file without a whole certificate is refused", () => {
-    expect(() => readNetwork({}, file("text"))).toThrow(/no PEM certificate/);
-    expect(() => readNetwork({}, file(pem + pem.slice(0, 200)))).toThrow(/damaged at certificate 2/);
+    expect(() => readNetwork({}, { caFile: file("text") })).toThrow(/no PEM certificate/);
+    expect(() => readNetwork({}, { caFile: file(pem + pem.slice(0, 200)) })).toThrow(/damaged at certificate 2/);
   });
 
   test("proxies come from either case, and a bad one is not echoed", () => {
-    const network = readNetwork({ https_proxy: "127.0.0.1:3128", NO_PROXY: "localhost" }, undefined);
+    const network = readNetwork({ https_proxy: "127.0.0.1:3128", NO_PROXY: "localhost" }, {});
     expect(network).toEqual({ httpsProxy: "http://127.0.0.1:3128", noProxy: "localhost" });
-    expect(() => readNetwork({ HTTPS_PROXY: "http://u:1/hunter2@localhost" }, undefined)).toThrow(
-      /^HTTPS_PROXY(?!.*hunter2)/,
-    );
+    expect(() => readNetwork({ HTTPS_PROXY: "http://u:1/hunter2@localhost" }, {})).toThrow(/^HTTPS_PROXY(?!.*hunter2)/);
   });
 });

@@ -1,32 +1,6 @@
+import { UsageError } from "../../errors.js";
 import { isGuid } from "../../findings/summary.js";
 import { isObject, parseJson } from "../../json.js";
-
-/** What one row has in one column. */
-export interface Cell {
-  /** Where the row starts in the file, from 1. In a JSON array, its place there. */
-  line: number;
-  text: string;
-}
-
-export interface Column {
-  /** Empty without a header. */
-  name: string;
-  /** From 1. JSON fields have none. */
-  number?: number;
-  hasIds: boolean;
-  cells(): Cell[];
-}
-
-/** A file as columns. */
-export interface Sheet {
-  /** Those that have a telling name, hold an id, or were asked for. */
-  columns: Column[];
-  /** Lines above the data that were passed over, and are not a header that we know. */
-  passedOver: number[];
-}
-
-/** Lines of a file, and items of a JSON array. */
-export const MAX_ROWS = 200_000;
 
 const GUID_LENGTH = 36;
 const MAX_SPELLING_LENGTH = 64;
@@ -34,9 +8,10 @@ const MAX_SPELLING_LENGTH = 64;
 const WRAPPING = /^(?:[\s"'`‘’“”„«»={[(<*•]|-\s)+(?:urn:uuid:)?|^urn:uuid:|[\s"'`‘’“”«»}\])>]+$/gi;
 
 /** The GUID in lower case, however a shell, a spreadsheet or a word processor has dressed it. */
-export function readId(text: string): string | undefined {
+function readId(text: string): string | undefined {
   if (text.length < GUID_LENGTH || text.length > MAX_SPELLING_LENGTH) return undefined;
-  const plain = text.normalize("NFKC").replace(/\p{Cf}/gu, "");
+  // U+FFFD is what a code page's quotes and no-break spaces are read as.
+  const plain = text.normalize("NFKC").replace(/[\p{Cf}\uFFFD]/gu, "");
   const bare = plain.replace(/[\p{Pd}−]/gu, "-").replace(WRAPPING, "");
   return isGuid(bare) ? bare.toLowerCase() : undefined;
 }
@@ -53,7 +28,7 @@ export function idsIn(cell: string): string[] {
     return isGuid(id) ? [id.toLowerCase()] : [];
   }
   const ids: string[] = [];
-  for (const [word] of text.matchAll(/#.*|[^\s,;|]+/g)) {
+  for (const [word] of text.matchAll(/#.*|[^\s,;|\uFFFD]+/g)) {
     const id = readId(word);
     if (id) ids.push(id);
     else if (!word.startsWith("#")) return [];
@@ -62,3 +37,15 @@ export function idsIn(cell: string): string[] {
 }
 
 export const holdsId = (cell: string): boolean => idsIn(cell).length > 0;
+
+/** Throws unless every argument is an id. A wrong one is not echoed: it may be a secret that was pasted by mistake. */
+export function eventIdArguments(args: string[]): string[] {
+  const ids = args.map(readId);
+  const wrong = ids.indexOf(undefined);
+  if (wrong < 0) return ids.filter((id) => id !== undefined);
+  const which = args.length > 1 ? `Id ${wrong + 1} of ${args.length}` : "The id";
+  const hint = /^-$|\.[a-z]+$/i.test(args[wrong] ?? "")
+    ? "A file of ids follows --file."
+    : "See ids with: breachpipe events list";
+  throw new UsageError(`${which} is not a GUID (8-4-4-4-12 hex digits), so nothing was sent. ${hint}`, "usage");
+}
