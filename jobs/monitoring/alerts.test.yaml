@@ -7,7 +7,7 @@ tests:
     input_series:
       - { series: 'breachpipe_last_success_timestamp_seconds{feed="quiet", command="sync"}', values: 0+300x48 }
       - { series: 'breachpipe_last_run_timestamp_seconds{feed="quiet", command="sync"}', values: 0+300x48 }
-      - { series: 'breachpipe_documents_delivered_total{feed="quiet", command="sync"}', values: 0x48 }
+      - { series: 'breachpipe_last_run_documents_delivered{feed="quiet", command="sync"}', values: 0x48 }
       - { series: 'breachpipe_last_success_timestamp_seconds{feed="quiet", command="backfill"}', values: 0x48 }
       - { series: 'breachpipe_last_success_timestamp_seconds{feed="failing", command="sync"}', values: 600x48 }
       - { series: 'breachpipe_last_run_timestamp_seconds{feed="failing", command="sync"}', values: 0+300x48 }
@@ -54,6 +54,42 @@ tests:
             exp_annotations:
               summary: Project Two of feed a is over six hours behind.
               description: "See why with: breachpipe status"
+
+  - name: a sink that stays owed is named, and not one that catches up or that an old backfill saw down
+    interval: 5m
+    input_series:
+      - { series: 'breachpipe_sink_owed_batches{feed="a", command="sync", sink="down"}', values: 0x11 3x24 0x12 }
+      - { series: 'breachpipe_sink_owed_batches{feed="a", command="sync", sink="brief"}', values: 0x11 9x10 0x26 }
+      - { series: 'breachpipe_sink_owed_batches{feed="a", command="sync", sink="well"}', values: 0x48 }
+      - { series: 'breachpipe_sink_owed_batches{feed="a", command="backfill", sink="well"}', values: 5x48 }
+    alert_rule_test:
+      - { alertname: BreachpipeSinkOwed, eval_time: 110m }
+      - alertname: BreachpipeSinkOwed
+        eval_time: 2h
+        exp_alerts:
+          - exp_labels: { severity: warning, feed: a, sink: down }
+            exp_annotations:
+              summary: Sink down of feed a is owed 3 batches.
+              description: "See why with: breachpipe check. Once the sink is back, sync catches it up from the archive."
+      - { alertname: BreachpipeSinkOwed, eval_time: 4h }
+
+  - name: failures and throttling alert when they last, and a run without requests is not throttled
+    interval: 5m
+    input_series:
+      - { series: 'breachpipe_last_run_items_failed{feed="failing", command="sync"}', values: 1x84 }
+      - { series: 'breachpipe_last_run_items_failed{feed="passing", command="sync"}', values: 4x40 0x5 4x37 }
+      - { series: 'breachpipe_last_run_api_requests{feed="throttled", command="sync"}', values: 100x84 }
+      - { series: 'breachpipe_last_run_api_throttled{feed="throttled", command="sync"}', values: 26x84 }
+      - { series: 'breachpipe_last_run_api_requests{feed="busy", command="sync"}', values: 1000x84 }
+      - { series: 'breachpipe_last_run_api_throttled{feed="busy", command="sync"}', values: 26x84 }
+      - { series: 'breachpipe_last_run_api_requests{feed="idle", command="sync"}', values: 0x84 }
+      - { series: 'breachpipe_last_run_api_throttled{feed="idle", command="sync"}', values: 0x84 }
+    promql_expr_test:
+      - expr: count by (alertname, feed) (ALERTS{alertstate="firing", feed!=""})
+        eval_time: 7h
+        exp_samples:
+          - { labels: '{alertname="BreachpipeItemsFailing", feed="failing"}', value: 1 }
+          - { labels: '{alertname="BreachpipeThrottled", feed="throttled"}', value: 1 }
 
   - name: a queue that grows alerts, as does a parked item; a steady queue or a passing failure does not
     interval: 5m

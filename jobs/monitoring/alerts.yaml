@@ -32,6 +32,35 @@ groups:
           summary: "Project {{ $labels.project_name }} of feed {{ $labels.feed }} is over six hours behind."
           description: "See why with: breachpipe status"
 
+      - alert: BreachpipeSinkOwed
+        # An hour gives the next two runs time to catch it up.
+        expr: max by (feed, sink) (breachpipe_sink_owed_batches{command="sync"}) > 0
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: "Sink {{ $labels.sink }} of feed {{ $labels.feed }} is owed {{ $value }} batches."
+          description: "See why with: breachpipe check. Once the sink is back, sync catches it up from the archive."
+
+      - alert: BreachpipeItemsFailing
+        # The queue need not grow for this: other items may be leaving it.
+        expr: max by (feed) (breachpipe_last_run_items_failed{command="sync"}) > 0
+        for: 6h
+        labels: { severity: warning }
+        annotations:
+          summary: "Every sync of feed {{ $labels.feed }} has skipped items for six hours."
+          description: "See why with: breachpipe failures list"
+
+      - alert: BreachpipeThrottled
+        expr: |
+          max by (feed) (
+            breachpipe_last_run_api_throttled{command="sync"} / breachpipe_last_run_api_requests{command="sync"}
+          ) > 0.25
+        for: 6h
+        labels: { severity: warning }
+        annotations:
+          summary: "For six hours, over a quarter of the requests of feed {{ $labels.feed }} have been throttled."
+          description: "Something else may be using its token. Lower --rate-limit, or give the feed its own token."
+
       - alert: BreachpipeQueueGrowing
         # Two hours give the next runs time to clear a passing failure.
         expr: |
