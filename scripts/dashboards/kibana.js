@@ -1,9 +1,11 @@
 // The panels as Kibana saved objects, and the rules in the form that Elastic Security imports.
+import { threatOf } from "./attack.js";
 import { is } from "./conditions.js";
 import { DEFAULT_DAYS, DESCRIPTION, PANELS, TITLE } from "./panels.js";
-import { RULES } from "./rules.js";
+import { ALERT_DAYS, PROJECT, RULES } from "./rules.js";
 
 const DATA_VIEW = "breachpipe-findings";
+const INDEXES = ["findings*", "breachpipe-findings*"];
 const LAYER = "findings";
 const REFERENCE = { type: "index-pattern", id: DATA_VIEW, name: `indexpattern-datasource-layer-${LAYER}` };
 const RISK_SCORES = { medium: 47, high: 73, critical: 99 };
@@ -25,6 +27,7 @@ const METRICS = {
     scale: "ordinal",
     params: { sortField: "@timestamp", showArrayValues: true },
   }),
+  list: () => METRICS.latest(),
 };
 
 function metricColumn(label, { operation, field }) {
@@ -113,6 +116,14 @@ function lensPanel(panel) {
   };
 }
 
+const PROJECT_CONTROL = {
+  type: "optionsListControl",
+  order: 0,
+  grow: false,
+  width: "large",
+  explicitInput: { id: "project", title: "Project", fieldName: "organization.name", selectedOptions: [] },
+};
+
 // Without these versions Kibana would take the objects for its oldest kind, and migrate them.
 export const savedObjects = ndjson([
   {
@@ -120,7 +131,7 @@ export const savedObjects = ndjson([
     id: DATA_VIEW,
     coreMigrationVersion: "8.8.0",
     typeMigrationVersion: "8.0.0",
-    attributes: { name: TITLE, title: "findings*,breachpipe-findings*", timeFieldName: "@timestamp" },
+    attributes: { name: TITLE, title: INDEXES.join(","), timeFieldName: "@timestamp" },
     references: [],
   },
   {
@@ -139,32 +150,76 @@ export const savedObjects = ndjson([
       kibanaSavedObjectMeta: {
         searchSourceJSON: JSON.stringify({ query: { language: "kuery", query: "" }, filter: [] }),
       },
+      controlGroupInput: {
+        chainingSystem: "HIERARCHICAL",
+        controlStyle: "oneLine",
+        ignoreParentSettingsJSON: JSON.stringify({
+          ignoreFilters: false,
+          ignoreQuery: false,
+          ignoreTimerange: false,
+          ignoreValidations: false,
+        }),
+        panelsJSON: JSON.stringify({ project: PROJECT_CONTROL }),
+      },
       panelsJSON: JSON.stringify(PANELS.map(lensPanel)),
     },
-    references: PANELS.map(({ id }) => ({ ...REFERENCE, name: `${id}:${REFERENCE.name}` })),
+    references: [
+      ...PANELS.map(({ id }) => ({ ...REFERENCE, name: `${id}:${REFERENCE.name}` })),
+      { ...REFERENCE, name: "controlGroup_project:optionsListDataView" },
+    ],
   },
 ]);
 
+// A batch that waited for the cluster keeps its fetch time. The runs overlap, but Elastic alerts once for an `_id`.
+const FETCHED_LATELY = {
+  timestamp_override: "event.created",
+  timestamp_override_fallback_disabled: true,
+  from: "now-24h",
+};
+
+const newTerms = (field) => ({
+  type: "new_terms",
+  new_terms_fields: [PROJECT, field],
+  history_window_start: "now-3650d",
+});
+
+function variantsOf({ id, name, oncePer, firstSeen }) {
+  if (firstSeen) return [{ ...newTerms(firstSeen), from: `now-${ALERT_DAYS}d` }];
+  const query = { type: "query", ...FETCHED_LATELY };
+  if (!oncePer) return [query];
+  const alert_suppression = {
+    group_by: [PROJECT, oncePer],
+    duration: { value: ALERT_DAYS * 24, unit: "h" },
+    missing_fields_strategy: "doNotSuppress",
+  };
+  // Suppression takes effect only under a paid licence. The second rule does without, but needs the field.
+  const basic = { rule_id: `breachpipe-${id}-basic`, name: `${name} (Basic licence)`, enabled: false };
+  return [
+    { ...query, alert_suppression },
+    { ...basic, ...newTerms(oncePer), ...FETCHED_LATELY },
+  ];
+}
+
+const elasticRule = ({ id, name, description, triage, techniques, severity, where, show }) => ({
+  rule_id: `breachpipe-${id}`,
+  version: 2,
+  name,
+  description,
+  note: triage.map((step, n) => `${n + 1}. ${step}`).join("\n"),
+  threat: threatOf(techniques),
+  severity,
+  risk_score: RISK_SCORES[severity],
+  tags: ["NordStellar"],
+  enabled: true,
+  // Not the data view, which gets another id when it is imported into a second space.
+  index: INDEXES,
+  ...queryOf(where),
+  interval: "5m",
+  to: "now",
+  max_signals: 1000,
+  investigation_fields: { field_names: show },
+});
+
 export const detectionRules = ndjson(
-  RULES.map(({ id, name, description, severity, where, show }) => ({
-    rule_id: `breachpipe-${id}`,
-    version: 1,
-    name,
-    description,
-    severity,
-    risk_score: RISK_SCORES[severity],
-    tags: ["NordStellar"],
-    enabled: true,
-    type: "query",
-    data_view_id: DATA_VIEW,
-    ...queryOf(where),
-    timestamp_override: "event.created",
-    timestamp_override_fallback_disabled: true,
-    interval: "5m",
-    // A batch that waited for the cluster keeps its fetch time. Elastic alerts only once for a version of a document.
-    from: "now-24h",
-    to: "now",
-    max_signals: 1000,
-    investigation_fields: { field_names: show },
-  })),
+  RULES.flatMap((rule) => variantsOf(rule).map((variant) => ({ ...elasticRule(rule), ...variant }))),
 );

@@ -1,6 +1,6 @@
 // The dashboard, for both Kibana and Splunk. A panel groups the findings that meet its conditions `by` a field, keeps the
 // `size` groups with the highest `rank`, and shows its `columns` for each. Two panels of width 1 share a row.
-import { is, not, OURS, ofType } from "./conditions.js";
+import { any, atLeast, has, is, not, OURS, ofType } from "./conditions.js";
 
 export const TITLE = "NordStellar findings";
 export const DESCRIPTION = "The newest revision of each finding that breachpipe delivered, by the date it was added.";
@@ -11,6 +11,7 @@ const countTrue = (field) => ({ operation: "countTrue", field });
 const sum = (field) => ({ operation: "sum", field });
 const max = (field) => ({ operation: "max", field });
 const latest = (field) => ({ operation: "latest", field });
+const list = (field) => ({ operation: "list", field });
 const NEWEST = max("@timestamp");
 
 // Not `is_resolved: false`: a finding that does not say is open.
@@ -40,6 +41,33 @@ const panels = [
     size: 20,
     rank: COUNT,
     columns: { Findings: COUNT },
+  },
+  {
+    id: "reset",
+    title: "Logins and sessions to reset",
+    chart: "table",
+    width: 2,
+    where: [
+      UNRESOLVED,
+      ofType("MALWARE_INFECTION"),
+      any(
+        has("nordstellar.malware.logins.user"),
+        has("nordstellar.malware.logins.site"),
+        atLeast("nordstellar.exposure.live_cookie_count", 1),
+      ),
+    ],
+    // Not by account: the index does not keep which site goes with which, so it would get its neighbours' sites.
+    by: { label: "Finding", field: "event.id" },
+    size: 50,
+    rank: NEWEST,
+    columns: {
+      Added: NEWEST,
+      Project: latest("organization.name"),
+      Accounts: list("nordstellar.malware.logins.user"),
+      Sites: list("nordstellar.malware.logins.site"),
+      "Live cookies": max("nordstellar.exposure.live_cookie_count"),
+      Device: latest("host.hostname"),
+    },
   },
   {
     id: "staff",

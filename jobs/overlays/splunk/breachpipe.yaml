@@ -6,7 +6,7 @@ sink:
   - /data/archive
   - splunk+https://splunk.example.com:8088?index=darkweb
 compression: gzip
-# It must match the token's setting.
+# It must match the token's setting. Splunk Cloud does not offer it.
 # splunk-ack: true
 
 # A private authority: add its certificate to the Secret.

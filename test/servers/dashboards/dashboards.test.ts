@@ -6,7 +6,7 @@ import { startSandbox } from "../../../src/sandbox/sandbox.js";
 import { runCli, tempFolder } from "../../support/cli.js";
 import { elasticRules, lensPanels } from "../../support/dashboards.js";
 import { freshIndex, openSearchUrl } from "../../support/servers/opensearch.js";
-import { rowsOf, ruleQuery } from "./kibana.js";
+import { alertsOf, rowsOf } from "./kibana.js";
 
 const DAY_MS = 86_400_000;
 const NOW = Date.now();
@@ -15,13 +15,35 @@ const [MALWARE, WEB] = ["MALWARE_INFECTION", "ATTACK_SURFACE_WEB_APPLICATION_VUL
 const total = (numbers) => numbers.reduce((sum, number) => sum + number, 0);
 const highest = (numbers) => Math.max(0, ...numbers) || null;
 const corporatePasswords = ({ credentials }) => credentials.filter((one) => one.is_corporate && one.password).length;
-const liveCookies = (event) => total((event.corporate_domain_cookies ?? []).map((one) => one.valid_cookies_count));
+// Where cookies are listed, their dates count for more than the service's own figure.
+const liveIn = ({ cookies, valid_cookies_count: reported }) =>
+  cookies.length > 0 ? cookies.filter(({ expires_on }) => Date.parse(expires_on) > NOW).length : reported;
+const liveCookies = (event) => total((event.corporate_domain_cookies ?? []).map(liveIn));
+const deviceOf = (event) => event.device_info?.system_name.toLowerCase() ?? null;
+
+/** Each distinct pair of a site and an account. */
+function corporateLogins({ credentials }) {
+  const corporate = credentials.filter((one) => one.is_corporate);
+  const pairs = corporate.map(({ url, email, username }) => `${new URL(url).host} ${email ?? username}`);
+  return [...new Set(pairs)].map((pair) => pair.split(" "));
+}
 const cvss = (event) => event.cvss3_score || event.cvss2_score;
 
-function passwords({ passwords, credentials, data_points: points }) {
+function leaked({ passwords, credentials, data_points: points }) {
   const breached = () => points.flatMap((point) => (point.data_key.startsWith("password") ? point.values : []));
-  return (passwords ?? credentials?.map((login) => login.password) ?? breached()).filter(Boolean).length;
+  return (passwords ?? credentials?.map((login) => login.password) ?? breached()).filter(Boolean);
 }
+const passwords = (event) => leaked(event).length;
+const isStaffLeak = (event) => ["DATA_BREACH", "COMBO_LIST"].includes(event.type);
+const isAlert = (event) => !event.is_resolved && event.time > NOW - 7 * DAY_MS;
+const alphabetical = (a, b) => (a < b ? -1 : 1);
+
+/** Pairs of a key and its events, in the keys' order. */
+function groups(list, keyOf) {
+  const keys = [...new Set(list.map(keyOf))].sort(alphabetical);
+  return keys.map((key) => [key, list.filter((event) => keyOf(event) === key)]);
+}
+const inProject = (list, keyOf) => groups(list, (event) => `${event.project_id} ${keyOf(event)}`).map(([, all]) => all);
 
 const login = (is_corporate, password) => ({ url: "https://sso.example/", username: "kim", password, is_corporate });
 const stealerLog = (credentials, valid_cookies_count) => [
@@ -37,17 +59,53 @@ const flaw = (is_verified, cvss3_score, epss_score, more = {}) => [
   { is_verified, cvss3_score, epss_score, ...more },
 ];
 
-/** For each rule: what it means, and findings just inside and just outside it, as a type and changes to its detail. */
+const forumPost = (content) => ["DARK_WEB_FORUM_POST", { content }];
+const combo = (password, value = "kim@staff.example") => {
+  const asset = { type: "EMAIL", value };
+  return ["COMBO_LIST", { asset, passwords: [password] }, { asset }];
+};
+
+const givesAccess = (event) => event.type === MALWARE && corporatePasswords(event) + liveCookies(event) > 0;
+const STEALER_LOGS = {
+  hits: [stealerLog([login(true, "tulip")], 0), stealerLog([], 1)],
+  misses: [stealerLog([login(false, "tulip")], 0), stealerLog([login(true, "")], 0)],
+};
+const ownDomains = ["staff.example"];
+
+/**
+ * For each rule: what it means, and findings just inside and just outside it, as a type and changes to its detail.
+ * The meaning is which findings it `matches`, one alert each, or else its `alerts` as lists of findings.
+ */
 const RULES = {
   "breachpipe-stealer-log": {
-    matches: (event) => event.type === MALWARE && corporatePasswords(event) + liveCookies(event) > 0,
-    hits: [stealerLog([login(true, "tulip")], 0), stealerLog([], 1)],
-    misses: [stealerLog([login(false, "tulip")], 0), stealerLog([login(true, "")], 0)],
+    alerts: (events) => inProject(events.filter(isAlert).filter(givesAccess), (event) => event.identifier ?? event.id),
+    ...STEALER_LOGS,
+  },
+  "breachpipe-stealer-log-basic": {
+    alerts: (events) => RULES["breachpipe-stealer-log"].alerts(events).filter(([event]) => event.identifier),
+    ...STEALER_LOGS,
   },
   "breachpipe-staff-password": {
-    matches: (event) => ["DATA_BREACH", "COMBO_LIST"].includes(event.type) && passwords(event) > 0,
+    matches: (event) => isStaffLeak(event) && passwords(event) > 0,
     hits: [breach("password"), ["COMBO_LIST", { passwords: ["tulip"] }]],
     misses: [breach("city"), ["COMBO_LIST", { passwords: [] }], ["CONSUMER_CREDENTIAL", { passwords: ["tulip"] }]],
+  },
+  "breachpipe-new-staff-login": {
+    alerts(events) {
+      const logins = events
+        .filter(isStaffLeak)
+        .flatMap((event) => leaked(event).map((password) => ({ ...event, password })));
+      const sightings = inProject(logins, ({ asset, password }) => `${asset.value.toLowerCase()} ${password}`);
+      return sightings.filter((all) => all.every(({ time }) => time > NOW - 7 * DAY_MS));
+    },
+    // Kim's "aster" is planted in the history.
+    hits: [combo("poppy"), combo("aster", "lee@staff.example")],
+    misses: [combo("aster"), combo("aster", "KIM@staff.example"), stealerLog([login(true, "lupin")], 0)],
+  },
+  "breachpipe-staff-in-post": {
+    matches: (event) => ownDomains.some((domain) => new RegExp(`@(\\w+\\.)?${domain}(?!\\.\\w)`).test(event.content)),
+    hits: [forumPost("Ask kim@staff.example about it"), forumPost("lee@eu.staff.example:tulip")],
+    misses: ["vpn.staff.example", "kim@notstaff.example", "kim@staff.example.test"].map(forumPost),
   },
   "breachpipe-ransomware-post": {
     matches: (event) => event.type === "DARK_WEB_RANSOMWARE_POST",
@@ -79,6 +137,9 @@ describe.skipIf(!openSearchUrl)("the Kibana content, on findings that the job lo
   /** Each event's detail under its summary, with its `time`. */
   let events = [];
   const planted = {};
+  let projects = [];
+  /** One log for three assets, the same log in another project, and two logs without an id. */
+  const logs = {};
 
   function plant(sandbox, [type, changes, summary], ageInDays = 2, is_resolved = false) {
     const fields = { type, date: NOW - ageInDays * DAY_MS, is_resolved, ...summary };
@@ -92,7 +153,10 @@ describe.skipIf(!openSearchUrl)("the Kibana content, on findings that the job lo
     const caFile = join(tempFolder(), "ca.pem");
     writeFileSync(caFile, sandbox.ca);
     const env = { BREACHPIPE_BASE_URL: sandbox.url, BREACHPIPE_CA_FILE: caFile, BREACHPIPE_TOKEN: sandbox.token };
-    const { result, stderr } = await runCli([command, "--from", "120d", "--sink", place.url, "--json"], { env });
+    const flags = ["--from=120d", "--secrets=hash", ...ownDomains.map((domain) => `--own-domain=${domain}`)];
+    const { result, stderr } = await runCli([command, ...flags, "--sink", place.url, "--json"], {
+      env: { ...env, BREACHPIPE_HASH_KEY: "a key that is long enough for these tests" },
+    });
     expect(result, stderr).toMatchObject({ status: "complete" });
     return result.delivered;
   }
@@ -102,14 +166,25 @@ describe.skipIf(!openSearchUrl)("the Kibana content, on findings that the job lo
     const sandbox = await startSandbox({ events: 600, from: NOW - 6 * DAY_MS });
     try {
       const changing = sandbox.summaries().filter((_, n) => n % 5 === 0);
+      projects = sandbox.projects;
+      ownDomains.push(...projects.map(({ name }) => `${name.toLowerCase().replaceAll(" ", "-")}.example`));
       for (const [id, { hits, misses }] of Object.entries(RULES)) {
         const [hit] = hits;
-        const ruledOut = [plant(sandbox, hit, 8), plant(sandbox, hit, 100), plant(sandbox, hit, 2, true)];
+        const ruledOut =
+          id === "breachpipe-new-staff-login"
+            ? [plant(sandbox, combo("aster"), 100), plant(sandbox, combo("dahlia"), 8)]
+            : [plant(sandbox, hit, 8), plant(sandbox, hit, 100), plant(sandbox, hit, 2, true)];
         planted[id] = {
           hits: hits.map((one) => plant(sandbox, one)),
           misses: [...ruledOut, ...misses.map((one) => plant(sandbox, one))],
         };
       }
+      const [, stolen] = STEALER_LOGS.hits[0];
+      const plantLog = (identifier, value, project = projects[0].id) =>
+        plant(sandbox, [MALWARE, { ...stolen, identifier }, { project, asset: { type: "EMAIL", value } }]);
+      logs.shared = ["kim", "lee", "max"].map((name) => plantLog("log-1", `${name}@staff.example`)).sort();
+      logs.elsewhere = plantLog("log-1", "kim@staff.example", projects[1].id);
+      logs.nameless = ["kim", "lee"].map((name) => plantLog(null, `${name}@staff.example`));
       for (const ranked of RANKED) plant(sandbox, ranked);
       plant(sandbox, [MALWARE, { device_info: null }, { risk_level: null, is_resolved: null }], 0.001);
       expect(await load(sandbox, "backfill")).toBe(sandbox.summaries().length);
@@ -131,14 +206,8 @@ describe.skipIf(!openSearchUrl)("the Kibana content, on findings that the job lo
   const shown = () => events.filter(({ time }) => time > NOW - 90 * DAY_MS);
   const open = (types = /./) => shown().filter((event) => !event.is_resolved && types.test(event.type));
   const newest = (group) => highest(group.map(({ time }) => time));
-  const alphabetical = (a, b) => (a < b ? -1 : 1);
   const newestFirst = (list) => list.toSorted((a, b) => b.time - a.time || alphabetical(a.id, b.id)).slice(0, 50);
 
-  /** Pairs of a key and its events, in the keys' order. */
-  function groups(list, keyOf) {
-    const keys = [...new Set(list.map(keyOf))].sort(alphabetical);
-    return keys.map((key) => [key, list.filter((event) => keyOf(event) === key)]);
-  }
   const largestFirst = (pairs) => pairs.toSorted(([, a], [, b]) => b.length - a.length);
 
   const worstFirst = (a, b) =>
@@ -160,8 +229,27 @@ describe.skipIf(!openSearchUrl)("the Kibana content, on findings that the job lo
         })),
       ),
 
+    "Logins and sessions to reset": () =>
+      newestFirst(open(/MALWARE/).filter((event) => corporateLogins(event).length + liveCookies(event) > 0)).map(
+        (event) => ({
+          Finding: event.id,
+          Added: event.time,
+          Project: projects.find(({ id }) => id === event.project_id).name,
+          Accounts:
+            corporateLogins(event)
+              .map(([, account]) => account)
+              .join(", ") || null,
+          Sites:
+            corporateLogins(event)
+              .map(([site]) => site)
+              .join(", ") || null,
+          "Live cookies": liveCookies(event),
+          Device: deviceOf(event),
+        }),
+      ),
+
     "Most exposed staff": () =>
-      largestFirst(groups(open(/BREACH|COMBO|MALWARE/), (event) => event.asset.value))
+      largestFirst(groups(open(/BREACH|COMBO|MALWARE/), (event) => event.asset.value.toLowerCase()))
         .slice(0, 25)
         .map(([Address, group]) => ({
           Address,
@@ -187,7 +275,7 @@ describe.skipIf(!openSearchUrl)("the Kibana content, on findings that the job lo
       newestFirst(open(/MALWARE/)).map((event) => ({
         Finding: event.id,
         Added: event.time,
-        Device: event.device_info?.system_name ?? null,
+        Device: deviceOf(event),
         Asset: event.asset.value,
         Stealer: event.stealer_name,
         "Corporate passwords": corporatePasswords(event),
@@ -219,13 +307,32 @@ describe.skipIf(!openSearchUrl)("the Kibana content, on findings that the job lo
     expect(await rowsOf(panel, place.index)).toEqual(expected);
   });
 
-  it.each(elasticRules)("finds what $rule_id means, and no near miss", async (rule) => {
-    const found = (await place.documents(ruleQuery(rule))).map(({ event }) => event.id);
-    const expected = open().filter((event) => event.time > NOW - 7 * DAY_MS && RULES[rule.rule_id].matches(event));
-    expect(found).toEqual(expected.map(({ id }) => id).sort());
-    // These are two days old, and the rule looks back less far: only their fetch time brings them in.
+  it("shows one project's findings when it is chosen", async () => {
+    for (const { id, name } of projects) {
+      const rows = await rowsOf(lensPanels[0], place.index, name);
+      expect(total(rows.map((row) => row.Findings))).toBe(open().filter((event) => event.project_id === id).length);
+    }
+    expect(projects.length).toBeGreaterThan(1);
+  });
+
+  it.each(elasticRules)("alerts on what $rule_id means, and no near miss", async (rule) => {
+    const { matches, alerts = (all) => inProject(all.filter(isAlert).filter(matches), ({ id }) => id) } =
+      RULES[rule.rule_id];
+    const raised = await alertsOf(rule, place.index);
+    expect(raised).toEqual(
+      alerts(events)
+        .map((behind) => behind.map(({ id }) => id).sort())
+        .sort(),
+    );
+    // These are two days old, and most rules look back less far: only their fetch time brings them in.
     const { hits, misses } = planted[rule.rule_id];
-    expect([...hits, ...misses].filter((id) => found.includes(id))).toEqual(hits);
-    expect(found.length).toBeGreaterThan(hits.length);
+    expect([...hits, ...misses].filter((id) => raised.flat().includes(id))).toEqual(hits);
+    expect(raised.length).toBeGreaterThan(hits.length);
+  });
+
+  it("raises one alert in each project for a log with several assets, and keeps logs without an id apart", async () => {
+    const [paid, basic] = await Promise.all(elasticRules.slice(0, 2).map((rule) => alertsOf(rule, place.index)));
+    expect(basic).toEqual(expect.arrayContaining([logs.shared, [logs.elsewhere]]));
+    expect(paid).toEqual(expect.arrayContaining([logs.shared, [logs.elsewhere], ...logs.nameless.map((id) => [id])]));
   });
 });

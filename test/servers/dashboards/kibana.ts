@@ -22,7 +22,7 @@ const METRICS = {
   max: ({ sourceField: field }) => [{ max: { field } }, number],
   last_value: ({ sourceField: field, params }) => [
     { top_hits: { size: 1, sort: [{ [params.sortField]: "desc" }], _source: false, fields: [field] } },
-    ({ hits }) => hits.hits[0].fields?.[field][0] ?? null,
+    ({ hits }) => hits.hits[0].fields?.[field].join(", ") ?? null,
   ],
 };
 const metricOf = (column) => METRICS[column.operationType](column);
@@ -42,8 +42,8 @@ const BUCKETS = {
   }),
 };
 
-/** A panel's table over the dashboard's own time range, each row by column label. */
-export async function rowsOf({ lens, columns }, index) {
+/** A panel's table over the dashboard's own time range, each row by column label. `chosen` is for its control. */
+export async function rowsOf({ lens, columns }, index, chosen = undefined) {
   const buckets = columns.filter((column) => column.isBucketed);
   const metrics = columns.filter((column) => !column.isBucketed);
   const aggs = buckets.reduceRight(
@@ -52,6 +52,8 @@ export async function rowsOf({ lens, columns }, index) {
   );
   const { timeFrom, timeTo } = dashboard.attributes;
   const query = within(lens.state.query, dataView.attributes.timeFieldName, timeFrom, timeTo);
+  const [control] = Object.values(JSON.parse(dashboard.attributes.controlGroupInput.panelsJSON));
+  if (chosen) query.bool.filter.push({ match_phrase: { [control.explicitInput.fieldName]: chosen } });
   const { aggregations } = await rest("POST", `/${index}/_search`, { size: 0, query, aggs });
 
   function flatten(result, [column, ...deeper]) {
@@ -63,5 +65,30 @@ export async function rowsOf({ lens, columns }, index) {
   return flatten(aggregations, buckets);
 }
 
-/** What a rule looks for when it runs now. */
-export const ruleQuery = (rule) => within(rule, rule.timestamp_override ?? "@timestamp", rule.from, rule.to);
+/** The alerts of a rule that runs now, each as the sorted ids of the findings behind it. */
+export async function alertsOf(rule, index) {
+  const time = rule.timestamp_override ?? "@timestamp";
+  const fields = rule.new_terms_fields ?? rule.alert_suppression?.group_by ?? ["event.id"];
+  const { aggregations } = await rest("POST", `/${index}/_search`, {
+    size: 0,
+    query: within(rule, time, rule.history_window_start ?? rule.from, rule.to),
+    aggs: {
+      groups: {
+        composite: { size: 5000, sources: fields.map((field) => ({ [field]: { terms: { field } } })) },
+        aggs: {
+          ids: { terms: { field: "event.id", size: 100, order: { _key: "asc" } } },
+          earlier: { filter: { range: { [time]: { lt: rule.from } } } },
+        },
+      },
+      ungrouped: {
+        filter: { bool: { must_not: { bool: { filter: fields.map((field) => ({ exists: { field } })) } } } },
+        aggs: { ids: { terms: { field: "event.id", size: 100 } } },
+      },
+    },
+  });
+  const idsIn = ({ ids }) => ids.buckets.map(({ key }) => key);
+  const groups = aggregations.groups.buckets.filter(({ earlier }) => earlier.doc_count === 0).map(idsIn);
+  if (!rule.alert_suppression) return groups.sort();
+  expect(rule.alert_suppression.missing_fields_strategy).toBe("doNotSuppress");
+  return [...groups, ...idsIn(aggregations.ungrouped).map((id) => [id])].sort();
+}

@@ -11,7 +11,15 @@ export function typeOf(field) {
   return mapping?.enabled === false ? undefined : mapping?.type;
 }
 
-export const isList = (field) => descend(documentSchema, field)?.type === "array";
+/** The field as Splunk names it, with braces after each list. */
+export function withBraces(field) {
+  let node = documentSchema;
+  const names = field.split(".").map((name) => {
+    node = (node.items ?? node).properties[name];
+    return node.type === "array" ? `${name}{}` : name;
+  });
+  return names.join(".");
+}
 
 export const NUMBERS = ["long", "float"];
 

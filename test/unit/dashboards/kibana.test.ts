@@ -13,7 +13,7 @@ const LENS_TYPES = { keyword: "string", text: "string", long: "number", float: "
 
 function expectFittingQuery({ query }) {
   for (const term of query.split(/[ ()]+/).filter((word) => !["", "AND", "OR", "NOT"].includes(word))) {
-    const [, field, operator, value] = /^([\w.]+):(>=)?([\w.]+)$/.exec(term);
+    const [, field, operator, value] = /^([\w.]+):(>=)?([\w.]+|\*)$/.exec(term);
     expect(typesFor(operator, value), term).toContain(typeOf(field));
   }
 }
@@ -40,6 +40,27 @@ describe("the data view", () => {
   it("has no field format, which could make a link or an image of a finding's text", () => {
     expect(Object.keys(dataView.attributes)).toEqual(["name", "title", "timeFieldName"]);
   });
+});
+
+it("filters the dashboard by project, through the data view", () => {
+  const [[id, control]] = Object.entries(JSON.parse(dashboard.attributes.controlGroupInput.panelsJSON));
+  expect(control).toMatchObject({ type: "optionsListControl", explicitInput: { id, fieldName: "organization.name" } });
+  expect(typeOf(control.explicitInput.fieldName)).toBe("keyword");
+  const reference = { type: dataView.type, id: dataView.id, name: `controlGroup_${id}:optionsListDataView` };
+  expect(dashboard.references).toContainEqual(reference);
+});
+
+it("keeps the id and the type of the rules of 1.0, since an import cannot change a rule's type", () => {
+  const types = Object.fromEntries(elasticRules.map(({ rule_id, type }) => [rule_id, type]));
+  for (const id of [
+    "stealer-log",
+    "staff-password",
+    "ransomware-post",
+    "lookalike-mail",
+    "exploitable-vulnerability",
+  ]) {
+    expect(types[`breachpipe-${id}`], id).toBe("query");
+  }
 });
 
 describe.each(lensPanels)("the panel $title", ({ type, panelIndex, embeddableConfig, lens, layerId, columns }) => {
@@ -73,18 +94,37 @@ describe.each(elasticRules)("the rule $rule_id", (rule) => {
   it("uses fields of the template, with fitting types", () => {
     expectFittingQuery(rule);
     expect(rule.investigation_fields.field_names.filter((field) => !typeOf(field))).toEqual([]);
+    for (const field of rule.new_terms_fields ?? rule.alert_suppression?.group_by ?? []) {
+      expect(typeOf(field), field).toBe("keyword");
+    }
   });
 
-  it("has what an import requires, and runs on the fetch time of alerts", () => {
+  it("has a triage note, and ATT&CK techniques that link to their own pages", () => {
+    expect(rule.note).toMatch(/^1\. .+\n2\. /);
+    const techniques = rule.threat.flatMap(({ technique }) => technique);
+    expect(techniques).not.toEqual([]);
+    for (const { id, name, reference } of techniques.flatMap((one) => [one, ...(one.subtechnique ?? [])])) {
+      expect(`${id} ${name}`).toMatch(/^T\d{4}(\.\d{3})? [A-Z]/);
+      expect(reference).toBe(`https://attack.mitre.org/techniques/${id.split(".").join("/")}/`);
+    }
+  });
+
+  it("reads alerts by their fetch time, or else all kinds by their own date, so that history raises nothing", () => {
+    const readsAlerts = rule.query.includes(" AND event.kind:alert AND ");
+    expect([rule.timestamp_override, rule.from]).toEqual(
+      readsAlerts ? ["event.created", "now-24h"] : [undefined, "now-7d"],
+    );
+  });
+
+  it("has what an import into any space requires", () => {
     expect(rule).toMatchObject({
       name: expect.any(String),
       description: expect.any(String),
       severity: expect.stringMatching(/^(low|medium|high|critical)$/),
       risk_score: expect.any(Number),
-      type: "query",
-      data_view_id: dataView.id,
-      timestamp_override: "event.created",
-      query: expect.stringContaining(" AND event.kind:alert AND "),
+      type: expect.stringMatching(/^(query|new_terms)$/),
+      index: dataView.attributes.title.split(","),
     });
+    expect(rule).not.toHaveProperty("data_view_id");
   });
 });

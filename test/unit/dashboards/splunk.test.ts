@@ -4,7 +4,7 @@ import { Ajv } from "ajv";
 import { describe, expect, it } from "vitest";
 import { probeBody } from "../../../src/destinations/splunk/encode.js";
 import { elasticRules, lensPanels, projectFile, splunkConf, studioDashboard } from "../../support/dashboards.js";
-import { isList, NUMBERS, typeOf, typesFor } from "./fields.js";
+import { NUMBERS, typeOf, typesFor, withBraces } from "./fields.js";
 
 // Their ES modules are made for bundlers.
 const require = createRequire(import.meta.url);
@@ -29,11 +29,10 @@ function schemaErrors(schema, value) {
 
 function expectFittingFields(text) {
   // Every field of ours but these two has a dot. A name after = is a value.
-  for (const [name] of text.matchAll(/(?<![=\w.])(?:@timestamp|message|[a-z_]+(?:\.\w+)+)(?:\{\})?/g)) {
+  for (const [name] of text.matchAll(/(?<![=\w.])(?:@timestamp|message|[a-z_]+(?:\.\w+(?:\{\})?)+)/g)) {
     const field = name.replace("{}", "");
     expect(typeOf(field), name).toBeDefined();
-    // Splunk names a JSON list with braces.
-    expect(name.endsWith("{}"), name).toBe(isList(field));
+    expect(name).toBe(withBraces(field));
   }
   for (const [term, field, operator, value] of text.matchAll(/(\w+\.[\w.]+)(?:\{\})?['"]?(>?=)"?([\w.]+)/g)) {
     expect(typesFor(operator, value), term).toContain(typeOf(field));
@@ -47,7 +46,7 @@ function expectFittingFields(text) {
 function conditionOf(search) {
   const [first, second, third] = search.split(/\s*\| /);
   expect([first.split(" ")[0], second]).toEqual(["`breachpipe_findings`", "`breachpipe_newest`"]);
-  return third.replace(/^search /, "").replaceAll(/>?=/g, (operator) => (operator === "=" ? ":" : ":>="));
+  return third.replace(/^search |"|\{\}/g, "").replaceAll(/>?=/g, (operator) => (operator === "=" ? ":" : ":>="));
 }
 
 describe("the Splunk dashboard", () => {
@@ -59,11 +58,25 @@ describe("the Splunk dashboard", () => {
   it("leaves no data source, chart, input or token dangling", () => {
     const placed = layout.tabs.items.flatMap(({ layoutId }) => layout.layoutDefinitions[layoutId].structure);
     expect(placed.map(({ item }) => item)).toEqual(Object.keys(visualizations));
-    expect(panels.map((panel) => panel.dataSources.primary)).toEqual(Object.keys(dataSources));
+    const users = [...panels, inputs.input_project];
+    expect(users.map((user) => user.dataSources.primary)).toEqual(Object.keys(dataSources));
     expect(new Set(Object.values(dataSources).map(({ type }) => type))).toEqual(new Set(["ds.search"]));
     expect(layout.globalInputs).toEqual(Object.keys(inputs));
     const tokens = Object.values(inputs).map(({ options }) => `$${options.token}$`);
-    expect(new Set(JSON.stringify(studioDashboard).match(/\$[^$]*\$/g))).toEqual(new Set(tokens));
+    expect(
+      new Set(
+        JSON.stringify(studioDashboard)
+          .replaceAll("|s$", () => "$")
+          .match(/\$[^$]*\$/g),
+      ),
+    ).toEqual(new Set(tokens));
+  });
+
+  it("offers the projects by name, and filters every panel by the chosen id, quoted", () => {
+    const { query } = dataSources[inputs.input_project.dataSources.primary].options;
+    expectFittingFields(query);
+    expect(query).toMatch(/organization.name\) AS label .*organization.id AS value/s);
+    for (const { search } of panels) expect(search).toContain("| search organization.id=$project|s$\n");
   });
 
   it("has Kibana's panels", () => {
@@ -90,16 +103,34 @@ describe("the Splunk dashboard", () => {
 });
 
 describe("the saved searches", () => {
+  const enabledRules = elasticRules.filter(({ enabled }) => enabled);
+
   it("are Elastic's rules", () => {
     const conditions = Object.entries(savedSearches).map(([name, { search }]) => [name, conditionOf(search)]);
-    expect(conditions).toEqual(elasticRules.map(({ name, query }) => [name, query]));
+    expect(conditions).toEqual(enabledRules.map(({ name, query }) => [name, query]));
+  });
+
+  it.each(enabledRules)("have the techniques, the triage and the grouping of $rule_id", (rule) => {
+    const settings = savedSearches[rule.name];
+    const techniques = rule.threat.flatMap(({ technique }) => technique.flatMap((one) => one.subtechnique ?? one));
+    const { mitre_attack } = JSON.parse(settings["action.correlationsearch.annotations"]);
+    expect(mitre_attack.toSorted()).toEqual(techniques.map(({ id }) => id).sort());
+    expect(settings.description).toContain(rule.note.replace(/^\d\. /gm, "").replaceAll("\n", " "));
+    expect(settings["alert.expires"]).toBe("30d");
+
+    const group = /eval group=.*?'([\w.]+)/.exec(settings.search)?.[1];
+    const key = settings["alert.suppress.fields"].replace("group", group).split(",");
+    expect(key).toEqual(
+      rule.new_terms_fields ?? rule.alert_suppression?.group_by ?? ["event.id", "nordstellar.revision"],
+    );
   });
 
   it.each(Object.entries(savedSearches))("%s uses our fields, and reads each indexed minute once", (_, settings) => {
     expectFittingFields(settings.search);
-    const [, from, to] = /_index_earliest=-(\d+)m@m _index_latest=-(\d+)m@m \|/.exec(settings.search);
+    const [, from] = /(?:_index_earliest=|indexed>=relative_time\(now\(\), ")-(\d+)m@m/.exec(settings.search);
+    const [, to] = /_index_latest=-(\d+)m@m /.exec(settings.search);
     expect(settings).toMatchObject({ cron_schedule: `*/${from - to} * * * *`, "dispatch.earliest_time": "0" });
-    const shown = settings.search.split("| table ")[1].split(", ");
+    const shown = /(?:\| table| BY) ([^|]+)/.exec(settings.search)[1].trim().split(", ");
     expect(shown).toEqual(expect.arrayContaining(settings["alert.suppress.fields"].split(",")));
   });
 });

@@ -36,6 +36,36 @@
           }
         ]
       }
+    },
+    "input_project": {
+      "type": "input.dropdown",
+      "title": "Project",
+      "dataSources": {
+        "primary": "ds_projects"
+      },
+      "options": {
+        "token": "project",
+        "defaultValue": "*",
+        "items": ">frame(label, value) | prepend(formattedStatics) | objects()"
+      },
+      "context": {
+        "formattedConfig": {
+          "number": {
+            "prefix": ""
+          }
+        },
+        "statics": [
+          [
+            "All"
+          ],
+          [
+            "*"
+          ]
+        ],
+        "formattedStatics": ">statics | formatByType(formattedConfig)",
+        "label": ">primary | seriesByName(\"label\") | renameSeries(\"label\") | formatByType(formattedConfig)",
+        "value": ">primary | seriesByName(\"value\") | renameSeries(\"value\") | formatByType(formattedConfig)"
+      }
     }
   },
   "dataSources": {
@@ -43,7 +73,7 @@
       "type": "ds.search",
       "name": "Unresolved findings by severity",
       "options": {
-        "query": "`breachpipe_findings`\n| `breachpipe_newest`\n| search event.dataset=nordstellar.finding AND NOT nordstellar.is_resolved=true\n| addinfo\n| where _time>=info_min_time\n| fillnull value=\"(missing value)\" nordstellar.risk_level\n| stats count AS \"Findings\", max(event.severity) AS \"rank\" BY nordstellar.risk_level\n| sort 10 +num(rank), +str(nordstellar.risk_level)\n| rename nordstellar.risk_level AS \"Risk level\"\n| table \"Risk level\", \"Findings\"",
+        "query": "`breachpipe_findings`\n| `breachpipe_newest`\n| search event.dataset=nordstellar.finding AND NOT nordstellar.is_resolved=true\n| fillnull value=\"none\" organization.id\n| search organization.id=$project|s$\n| addinfo\n| where _time>=info_min_time\n| fillnull value=\"(missing value)\" nordstellar.risk_level\n| stats count AS \"Findings\", max(event.severity) AS \"rank\" BY nordstellar.risk_level\n| sort 10 +num(rank), +str(nordstellar.risk_level)\n| rename nordstellar.risk_level AS \"Risk level\"\n| table \"Risk level\", \"Findings\"",
         "queryParameters": {
           "earliest": "$since$",
           "latest": "now"
@@ -54,7 +84,18 @@
       "type": "ds.search",
       "name": "New findings by type",
       "options": {
-        "query": "`breachpipe_findings`\n| `breachpipe_newest`\n| search event.dataset=nordstellar.finding\n| addinfo\n| where _time>=info_min_time\n| timechart span=1d limit=20 useother=f count BY nordstellar.type",
+        "query": "`breachpipe_findings`\n| `breachpipe_newest`\n| search event.dataset=nordstellar.finding\n| fillnull value=\"none\" organization.id\n| search organization.id=$project|s$\n| addinfo\n| where _time>=info_min_time\n| timechart span=1d limit=20 useother=f count BY nordstellar.type",
+        "queryParameters": {
+          "earliest": "$since$",
+          "latest": "now"
+        }
+      }
+    },
+    "ds_reset": {
+      "type": "ds.search",
+      "name": "Logins and sessions to reset",
+      "options": {
+        "query": "`breachpipe_findings`\n| `breachpipe_newest`\n| search event.dataset=nordstellar.finding AND NOT nordstellar.is_resolved=true AND (nordstellar.type=MALWARE_INFECTION) AND (\"nordstellar.malware.logins{}.user\"=* OR \"nordstellar.malware.logins{}.site\"=* OR nordstellar.exposure.live_cookie_count>=1)\n| fillnull value=\"none\" organization.id\n| search organization.id=$project|s$\n| addinfo\n| where _time>=info_min_time\n| stats max(_time) AS \"Added\", latest(organization.name) AS \"Project\", list(nordstellar.malware.logins{}.user) AS \"Accounts\", list(nordstellar.malware.logins{}.site) AS \"Sites\", max(nordstellar.exposure.live_cookie_count) AS \"Live cookies\", latest(host.hostname) AS \"Device\" BY event.id\n| sort 50 -num(Added), +str(event.id)\n| eval \"Added\"=strftime('Added', \"%Y-%m-%d %H:%M\")\n| rename event.id AS \"Finding\"\n| table \"Finding\", \"Added\", \"Project\", \"Accounts\", \"Sites\", \"Live cookies\", \"Device\"",
         "queryParameters": {
           "earliest": "$since$",
           "latest": "now"
@@ -65,7 +106,7 @@
       "type": "ds.search",
       "name": "Most exposed staff",
       "options": {
-        "query": "`breachpipe_findings`\n| `breachpipe_newest`\n| search event.dataset=nordstellar.finding AND NOT nordstellar.is_resolved=true AND (nordstellar.type=DATA_BREACH OR nordstellar.type=COMBO_LIST OR nordstellar.type=MALWARE_INFECTION)\n| addinfo\n| where _time>=info_min_time\n| stats count AS \"Findings\", sum(nordstellar.exposure.password_count) AS \"Passwords\", sum(nordstellar.exposure.live_cookie_count) AS \"Live cookies\", max(_time) AS \"Newest\" BY user.email\n| sort 25 -num(Findings), +str(user.email)\n| eval \"Newest\"=strftime('Newest', \"%Y-%m-%d %H:%M\")\n| rename user.email AS \"Address\"\n| table \"Address\", \"Findings\", \"Passwords\", \"Live cookies\", \"Newest\"",
+        "query": "`breachpipe_findings`\n| `breachpipe_newest`\n| search event.dataset=nordstellar.finding AND NOT nordstellar.is_resolved=true AND (nordstellar.type=DATA_BREACH OR nordstellar.type=COMBO_LIST OR nordstellar.type=MALWARE_INFECTION)\n| fillnull value=\"none\" organization.id\n| search organization.id=$project|s$\n| addinfo\n| where _time>=info_min_time\n| stats count AS \"Findings\", sum(nordstellar.exposure.password_count) AS \"Passwords\", sum(nordstellar.exposure.live_cookie_count) AS \"Live cookies\", max(_time) AS \"Newest\" BY user.email\n| sort 25 -num(Findings), +str(user.email)\n| eval \"Newest\"=strftime('Newest', \"%Y-%m-%d %H:%M\")\n| rename user.email AS \"Address\"\n| table \"Address\", \"Findings\", \"Passwords\", \"Live cookies\", \"Newest\"",
         "queryParameters": {
           "earliest": "$since$",
           "latest": "now"
@@ -76,7 +117,7 @@
       "type": "ds.search",
       "name": "Open vulnerabilities by asset",
       "options": {
-        "query": "`breachpipe_findings`\n| `breachpipe_newest`\n| search event.dataset=nordstellar.finding AND NOT nordstellar.is_resolved=true AND (nordstellar.type=ATTACK_SURFACE_WEB_APPLICATION_VULNERABILITY OR nordstellar.type=ATTACK_SURFACE_NETWORK_SERVICE_VULNERABILITY OR nordstellar.type=ATTACK_SURFACE_DNS_VULNERABILITY)\n| addinfo\n| where _time>=info_min_time\n| stats count AS \"Open\", count(eval('nordstellar.vulnerability.verified'=\"true\")) AS \"Verified\", max(nordstellar.vulnerability.epss) AS \"Highest EPSS\", max(vulnerability.score.base) AS \"Highest CVSS\", max(nordstellar.vulnerability.rank) AS \"rank\" BY nordstellar.vulnerability.asset\n| sort 25 -num(rank), +str(nordstellar.vulnerability.asset)\n| rename nordstellar.vulnerability.asset AS \"Asset\"\n| table \"Asset\", \"Open\", \"Verified\", \"Highest EPSS\", \"Highest CVSS\"",
+        "query": "`breachpipe_findings`\n| `breachpipe_newest`\n| search event.dataset=nordstellar.finding AND NOT nordstellar.is_resolved=true AND (nordstellar.type=ATTACK_SURFACE_WEB_APPLICATION_VULNERABILITY OR nordstellar.type=ATTACK_SURFACE_NETWORK_SERVICE_VULNERABILITY OR nordstellar.type=ATTACK_SURFACE_DNS_VULNERABILITY)\n| fillnull value=\"none\" organization.id\n| search organization.id=$project|s$\n| addinfo\n| where _time>=info_min_time\n| stats count AS \"Open\", count(eval('nordstellar.vulnerability.verified'=\"true\")) AS \"Verified\", max(nordstellar.vulnerability.epss) AS \"Highest EPSS\", max(vulnerability.score.base) AS \"Highest CVSS\", max(nordstellar.vulnerability.rank) AS \"rank\" BY nordstellar.vulnerability.asset\n| sort 25 -num(rank), +str(nordstellar.vulnerability.asset)\n| rename nordstellar.vulnerability.asset AS \"Asset\"\n| table \"Asset\", \"Open\", \"Verified\", \"Highest EPSS\", \"Highest CVSS\"",
         "queryParameters": {
           "earliest": "$since$",
           "latest": "now"
@@ -87,7 +128,7 @@
       "type": "ds.search",
       "name": "Infected devices",
       "options": {
-        "query": "`breachpipe_findings`\n| `breachpipe_newest`\n| search event.dataset=nordstellar.finding AND NOT nordstellar.is_resolved=true AND (nordstellar.type=MALWARE_INFECTION)\n| addinfo\n| where _time>=info_min_time\n| stats max(_time) AS \"Added\", latest(host.hostname) AS \"Device\", latest(nordstellar.asset.value) AS \"Asset\", latest(threat.software.name) AS \"Stealer\", max(nordstellar.exposure.corporate_password_count) AS \"Corporate passwords\", max(nordstellar.exposure.live_cookie_count) AS \"Live cookies\" BY event.id\n| sort 50 -num(Added), +str(event.id)\n| eval \"Added\"=strftime('Added', \"%Y-%m-%d %H:%M\")\n| rename event.id AS \"Finding\"\n| table \"Finding\", \"Added\", \"Device\", \"Asset\", \"Stealer\", \"Corporate passwords\", \"Live cookies\"",
+        "query": "`breachpipe_findings`\n| `breachpipe_newest`\n| search event.dataset=nordstellar.finding AND NOT nordstellar.is_resolved=true AND (nordstellar.type=MALWARE_INFECTION)\n| fillnull value=\"none\" organization.id\n| search organization.id=$project|s$\n| addinfo\n| where _time>=info_min_time\n| stats max(_time) AS \"Added\", latest(host.hostname) AS \"Device\", latest(nordstellar.asset.value) AS \"Asset\", latest(threat.software.name) AS \"Stealer\", max(nordstellar.exposure.corporate_password_count) AS \"Corporate passwords\", max(nordstellar.exposure.live_cookie_count) AS \"Live cookies\" BY event.id\n| sort 50 -num(Added), +str(event.id)\n| eval \"Added\"=strftime('Added', \"%Y-%m-%d %H:%M\")\n| rename event.id AS \"Finding\"\n| table \"Finding\", \"Added\", \"Device\", \"Asset\", \"Stealer\", \"Corporate passwords\", \"Live cookies\"",
         "queryParameters": {
           "earliest": "$since$",
           "latest": "now"
@@ -98,7 +139,18 @@
       "type": "ds.search",
       "name": "Lookalikes and mentions to triage",
       "options": {
-        "query": "`breachpipe_findings`\n| `breachpipe_newest`\n| search event.dataset=nordstellar.finding AND NOT nordstellar.is_resolved=true AND (nordstellar.type=DOMAIN_PERMUTATION OR nordstellar.type=DARK_WEB_FORUM_POST OR nordstellar.type=DARK_WEB_TELEGRAM_POST OR nordstellar.type=DARK_WEB_MARKETPLACE_POST OR nordstellar.type=DARK_WEB_RANSOMWARE_POST)\n| addinfo\n| where _time>=info_min_time\n| stats max(_time) AS \"Added\", latest(message) AS \"Summary\", latest(nordstellar.risk_level) AS \"Risk level\", latest(nordstellar.asset.value) AS \"Asset\" BY event.id\n| sort 50 -num(Added), +str(event.id)\n| eval \"Added\"=strftime('Added', \"%Y-%m-%d %H:%M\")\n| rename event.id AS \"Finding\"\n| table \"Finding\", \"Added\", \"Summary\", \"Risk level\", \"Asset\"",
+        "query": "`breachpipe_findings`\n| `breachpipe_newest`\n| search event.dataset=nordstellar.finding AND NOT nordstellar.is_resolved=true AND (nordstellar.type=DOMAIN_PERMUTATION OR nordstellar.type=DARK_WEB_FORUM_POST OR nordstellar.type=DARK_WEB_TELEGRAM_POST OR nordstellar.type=DARK_WEB_MARKETPLACE_POST OR nordstellar.type=DARK_WEB_RANSOMWARE_POST)\n| fillnull value=\"none\" organization.id\n| search organization.id=$project|s$\n| addinfo\n| where _time>=info_min_time\n| stats max(_time) AS \"Added\", latest(message) AS \"Summary\", latest(nordstellar.risk_level) AS \"Risk level\", latest(nordstellar.asset.value) AS \"Asset\" BY event.id\n| sort 50 -num(Added), +str(event.id)\n| eval \"Added\"=strftime('Added', \"%Y-%m-%d %H:%M\")\n| rename event.id AS \"Finding\"\n| table \"Finding\", \"Added\", \"Summary\", \"Risk level\", \"Asset\"",
+        "queryParameters": {
+          "earliest": "$since$",
+          "latest": "now"
+        }
+      }
+    },
+    "ds_projects": {
+      "type": "ds.search",
+      "name": "Projects",
+      "options": {
+        "query": "`breachpipe_findings`\n| stats latest(organization.name) AS label BY organization.id\n| rename organization.id AS value\n| eval label=coalesce(label, value)\n| sort 0 label",
         "queryParameters": {
           "earliest": "$since$",
           "latest": "now"
@@ -125,6 +177,16 @@
       },
       "dataSources": {
         "primary": "ds_timeline"
+      }
+    },
+    "viz_reset": {
+      "title": "Logins and sessions to reset",
+      "type": "splunk.table",
+      "options": {
+        "count": 10
+      },
+      "dataSources": {
+        "primary": "ds_reset"
       }
     },
     "viz_staff": {
@@ -170,7 +232,8 @@
   },
   "layout": {
     "globalInputs": [
-      "input_since"
+      "input_since",
+      "input_project"
     ],
     "tabs": {
       "items": [
@@ -208,11 +271,21 @@
             }
           },
           {
-            "item": "viz_staff",
+            "item": "viz_reset",
             "type": "block",
             "position": {
               "x": 0,
               "y": 480,
+              "w": 1440,
+              "h": 480
+            }
+          },
+          {
+            "item": "viz_staff",
+            "type": "block",
+            "position": {
+              "x": 0,
+              "y": 960,
               "w": 720,
               "h": 480
             }
@@ -222,7 +295,7 @@
             "type": "block",
             "position": {
               "x": 720,
-              "y": 480,
+              "y": 960,
               "w": 720,
               "h": 480
             }
@@ -232,7 +305,7 @@
             "type": "block",
             "position": {
               "x": 0,
-              "y": 960,
+              "y": 1440,
               "w": 1440,
               "h": 480
             }
@@ -242,7 +315,7 @@
             "type": "block",
             "position": {
               "x": 0,
-              "y": 1440,
+              "y": 1920,
               "w": 1440,
               "h": 480
             }
