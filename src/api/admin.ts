@@ -2,6 +2,7 @@ import type { Secret } from "../config/secret.js";
 import { ApiError, UsageError } from "../errors.js";
 import { isObject, type JsonObject } from "../json.js";
 import { parseService } from "./guard.js";
+import { ADMIN_VARIABLES } from "./options.js";
 import { type Call, type ConnectionOptions, Requester } from "./requester.js";
 
 export interface AdminClientOptions extends ConnectionOptions {
@@ -69,7 +70,7 @@ function readWebhook(value: unknown): Webhook | undefined {
 }
 
 export function createAdminClient(options: AdminClientOptions): AdminClient {
-  const { origin, root } = parseService(options.adminUrl, "--admin-url", "/v3/data");
+  const { origin, root } = parseService(options.adminUrl, ADMIN_VARIABLES, "/v3/data");
   const auth = { user: options.user, password: options.password };
   const requester = new Requester(origin, auth, { ...options, concurrency: 1, rateLimit: RATE_LIMIT, burst: true });
 

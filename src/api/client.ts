@@ -1,25 +1,30 @@
 import { ApiError, UsageError } from "../errors.js";
 import { EVENT_TYPES, eventType } from "../findings/event-types.js";
-import type { JsonObject } from "../json.js";
+import { isObject, type JsonObject } from "../json.js";
+import { defaultOf } from "../net/options.js";
+import type { Log } from "../runtime.js";
 import { floorSecond, iso } from "../time.js";
 import type { Auth } from "./credentials.js";
 import type { QuotaReserve } from "./gate/budget.js";
 import type { RateLimit } from "./gate/pace.js";
 import { checkGuid, parseService } from "./guard.js";
-import { PageSize } from "./page-size.js";
-import { type Listing, pages } from "./paging.js";
-import { listProjects } from "./projects.js";
+import { API_OPTIONS, TOKEN_VARIABLES } from "./options.js";
+import { type Listing, PageSize, pages } from "./paging.js";
+import { listEachOnce } from "./relisting.js";
 import { type ConnectionOptions, Requester } from "./requester.js";
-import type { EventQuery, Page, Source } from "./source.js";
+import type { EventQuery, Page, Project, Source } from "./source.js";
 
 export type { Auth };
+
+/** The most that the service is said to put on a page. */
+const PROJECT_PAGE_SIZE = 100;
 
 export interface ClientOptions extends ConnectionOptions {
   baseUrl: string;
   auth: Auth;
-  /** Requests in flight, at most. Default 8. */
+  /** Requests in flight, at most. */
   concurrency?: number;
-  /** Kept to beside whatever the service advertises. */
+  /** Applies as well as any limit that the service advertises. */
   rateLimit?: RateLimit;
   /** The number of shards. It divides both a given and an advertised limit. */
   rateShare?: number;
@@ -48,17 +53,21 @@ function dateFilters({ from, to }: EventQuery): Record<string, string> {
   };
 }
 
-function checkNumbers({ concurrency = 1, rateLimit, rateShare = 1, requestTimeoutMs = 1 }: ClientOptions): void {
-  const positive = [concurrency, rateShare, requestTimeoutMs, rateLimit?.requests ?? 1, rateLimit?.perMs ?? 1];
-  if (Number.isInteger(concurrency) && positive.every((value) => value > 0)) return;
-  throw new UsageError("concurrency (a whole number), rateLimit, rateShare and requestTimeoutMs must be above 0.");
+function readProjects(rows: unknown[], log: Log): (Project | undefined)[] {
+  const projects = rows.map((row) => {
+    if (!isObject(row) || (typeof row.id !== "string" && typeof row.id !== "number")) return undefined;
+    const id = String(row.id).toLowerCase();
+    return { id, name: typeof row.name === "string" ? row.name : id };
+  });
+  const skipped = projects.filter((project) => !project).length;
+  if (skipped > 0) log.warn({ skipped }, "The API listed projects without an id. They are left out.");
+  return projects;
 }
 
 /** Sends nothing until a method is called. Throws UsageError for a URL or a secret that cannot be used. */
 export function createClient(options: ClientOptions): Client {
-  checkNumbers(options);
-  const { concurrency = 8 } = options;
-  const service = parseService(options.baseUrl, "--base-url", "/v3");
+  const { concurrency = defaultOf(API_OPTIONS.concurrency) } = options;
+  const service = parseService(options.baseUrl, TOKEN_VARIABLES, "/v3");
   const requester = new Requester(service.origin, options.auth, { ...options, concurrency });
   const sizes = { projects: new PageSize(), events: new PageSize() };
 
@@ -68,7 +77,7 @@ export function createClient(options: ClientOptions): Client {
     signal: AbortSignal,
     onRequest?: () => void,
   ): AsyncIterable<Page> {
-    // Pages come one after the other, so a page that queued behind details would leave the slots idle later.
+    // Pages go first: they are fetched one at a time, and details run out while one waits in the queue.
     const call = { action: listing.action, endpoint, urgent: true, onRequest, ifTooLarge: "Lower --page-size." };
     const get = (path: string): Promise<JsonObject> => requester.call({ ...call, path }, signal);
     return pages({ ...listing, service, sizes: sizes[endpoint], get });
@@ -78,15 +87,29 @@ export function createClient(options: ClientOptions): Client {
     host: new URL(service.origin).hostname,
     concurrency,
 
-    projects(signal) {
+    async projects(signal) {
       const listing = { action: "list the projects", path: "/projects", filters: {} };
-      const pass = (pageSize: number): AsyncIterable<Page> => list("projects", { ...listing, pageSize }, signal);
-      return listProjects(pass, requester.runtime.log).catch((error: unknown) => {
+      const all = listEachOnce({
+        pageSize: PROJECT_PAGE_SIZE,
+        mayRepeat: true,
+        async *pages(pageSize) {
+          for await (const page of list("projects", { ...listing, pageSize }, signal)) {
+            yield { ...page, rows: readProjects(page.rows, requester.runtime.log) };
+          }
+        },
+        keepsMoving: () =>
+          new ApiError(`Could not ${listing.action}: the list kept changing while it was read. Run again.`),
+      });
+      const projects: Project[] = [];
+      try {
+        for await (const { rows } of all) projects.push(...rows);
+      } catch (error) {
         if (!(error instanceof ApiError && error.status === 404)) throw error;
         throw new UsageError(
           `There is no list of projects at ${service.origin}${service.root} (404). Check --base-url.`,
         );
-      });
+      }
+      return projects;
     },
 
     async *eventPages(projectId, query, signal) {

@@ -2,10 +2,11 @@ import type { Secret } from "../config/secret.js";
 import { UsageError } from "../errors.js";
 import type { Runtime } from "../runtime.js";
 import { DAY_MS, iso } from "../time.js";
+import { ADMIN_VARIABLES } from "./options.js";
 import { tokenExpiry } from "./token-expiry.js";
 
 export type Auth = { token: Secret } | { apiKey: Secret } | { user: Secret; password: Secret };
-export type RequestHeaders = Readonly<Record<string, string>>;
+type RequestHeaders = Readonly<Record<string, string>>;
 
 const EXPIRY_WARNING_MS = 7 * DAY_MS;
 const COMMON_HEADERS = {
@@ -30,7 +31,7 @@ export class Credentials {
     this.#runtime = runtime;
     if ("token" in auth) this.variables = "BREACHPIPE_TOKEN";
     else if ("apiKey" in auth) this.variables = "BREACHPIPE_API_KEY";
-    else this.variables = "BREACHPIPE_ADMIN_USER and BREACHPIPE_ADMIN_PASSWORD";
+    else this.variables = ADMIN_VARIABLES;
     this.#headers = this.#build();
   }
 

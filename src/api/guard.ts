@@ -1,4 +1,5 @@
-import { ApiError, UsageError } from "../errors.js";
+import { parseServiceUrl } from "../config/url.js";
+import { ApiError } from "../errors.js";
 import { isGuid } from "../findings/summary.js";
 
 export interface Service {
@@ -7,16 +8,10 @@ export interface Service {
   root: string;
 }
 
-/** Checks a configured URL, and puts `root` after it once. The URL is not echoed: it may hold a password. */
-export function parseService(text: string, option: string, root: "/v3" | "/v3/data"): Service {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (url?.protocol !== "https:") throw new UsageError(`${option} must be an HTTPS URL, such as https://host.`);
-  if (url.username || url.password) {
-    throw new UsageError(`${option} must not hold credentials. Put them in the BREACHPIPE_ variables instead.`);
-  }
-  if (url.search || url.hash) throw new UsageError(`${option} must not have a query or a fragment. Remove it.`);
-  const prefix = url.pathname.replace(/\/+$/, "").replace(/\/v3(\/data)?$/, "");
-  return { origin: url.origin, root: prefix + root };
+/** Checks a configured URL, and puts `root` after it once. `variables` says where credentials belong. */
+export function parseService(text: string, variables: string, root: "/v3" | "/v3/data"): Service {
+  const { origin, pathname } = new URL(parseServiceUrl(text, variables));
+  return { origin, root: pathname.replace(/(\/v3(\/data)?)?\/?$/, "") + root };
 }
 
 export function checkGuid(id: string, kind: "project" | "event"): string {

@@ -1,7 +1,6 @@
 import { ApiError } from "../errors.js";
 import { isObject, type JsonObject } from "../json.js";
 import { checkLink, type Service } from "./guard.js";
-import type { PageSize } from "./page-size.js";
 import type { Page } from "./source.js";
 
 /** Pages in a row that are empty, or the same as the one before. */
@@ -31,7 +30,7 @@ function rowKey(row: unknown): string {
   return isObject(row) && typeof row.id === "string" ? row.id.toLowerCase() : JSON.stringify(row);
 }
 
-/** Notices a listing that goes nowhere. It keeps two links (Brent's method), however long the listing is. */
+/** Notices a listing that goes nowhere. It finds a circle by saving the link of pages 1, 2, 4, 8... (Brent's method). */
 class LoopGuard {
   #pages = 0;
   #saved = "";
@@ -99,5 +98,59 @@ export async function* pages(listing: Listing): AsyncGenerator<Page> {
     yield { rows: met ? items.slice(1) : items, more: next !== undefined, joined };
     if (!next) return;
     position = next;
+  }
+}
+
+const LIKELY_MAXIMUMS = [1000, 500, 200, 100, 50, 25, 10, 5, 2, 1];
+
+/** Finds, once, a `limit` that the service does not refuse with 400. */
+export class PageSize {
+  #accepted = 0;
+  #maximum = Infinity;
+  #search: Promise<unknown> | undefined;
+
+  /** Fetches a first page with the wanted size, or with the largest that works. */
+  async fetch<T>(wanted: number, get: (size: number) => Promise<T>): Promise<T> {
+    for (;;) {
+      const size = Math.min(wanted, this.#maximum);
+      try {
+        return await this.#try(size, get);
+      } catch (error) {
+        if (!this.#mayBeTooLarge(size, error)) throw error;
+        // Listings that start together share one search.
+        while (this.#search) await this.#search;
+        if (size > this.#maximum) continue;
+        const search = this.#stepDown(size, error, get);
+        const done = (): void => {
+          this.#search = undefined;
+        };
+        this.#search = search.then(done, done);
+        return await search;
+      }
+    }
+  }
+
+  async #try<T>(size: number, get: (size: number) => Promise<T>): Promise<T> {
+    const page = await get(size);
+    this.#accepted = Math.max(this.#accepted, size);
+    return page;
+  }
+
+  #mayBeTooLarge(size: number, error: unknown): boolean {
+    return error instanceof ApiError && error.status === 400 && size > this.#accepted;
+  }
+
+  async #stepDown<T>(refused: number, refusal: unknown, get: (size: number) => Promise<T>): Promise<T> {
+    for (const likely of LIKELY_MAXIMUMS.filter((size) => size < refused)) {
+      const size = Math.max(likely, this.#accepted);
+      try {
+        const page = await this.#try(size, get);
+        this.#maximum = size;
+        return page;
+      } catch (error) {
+        if (!this.#mayBeTooLarge(size, error)) throw error;
+      }
+    }
+    throw refusal;
   }
 }

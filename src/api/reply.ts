@@ -15,20 +15,23 @@ const DECOMPRESSORS = new Map([
   ["br", brotliDecompressSync],
 ]);
 
-/** Undoes the Content-Encoding. Gives undefined as soon as the result outgrows `maxBytes`. */
-export function decompress({ headers, body }: HttpReply, maxBytes: number): Buffer | undefined {
+/** Why a reply has no body to read. */
+export type Unreadable = "too large" | "bad compression";
+
+/** Undoes the Content-Encoding, and stops as soon as the result outgrows `maxBytes`. */
+export function decompress({ headers, body }: HttpReply, maxBytes: number): Buffer | Unreadable {
   const decompressor = DECOMPRESSORS.get(readHeader(headers, "content-encoding")?.toLowerCase() ?? "");
+  if (!decompressor || body.length === 0) return body;
   try {
-    return decompressor ? decompressor(body, { maxOutputLength: maxBytes }) : body;
+    return decompressor(body, { maxOutputLength: maxBytes });
   } catch (error) {
-    // A damaged body is passed on as it is, and then fails as any other that is not JSON.
-    return errorCode(error) === "ERR_BUFFER_TOO_LARGE" ? undefined : body;
+    return errorCode(error) === "ERR_BUFFER_TOO_LARGE" ? "too large" : "bad compression";
   }
 }
 
 /** Undefined unless the body is a JSON object. */
-export function readObject(body: Buffer | undefined): JsonObject | undefined {
-  const text = body?.toString() ?? "";
+export function readObject(body: Buffer | Unreadable): JsonObject | undefined {
+  const text = typeof body === "string" ? "" : body.toString();
   const value = parseJson(text.startsWith("\uFEFF") ? text.slice(1) : text);
   return isObject(value) ? value : undefined;
 }
@@ -58,7 +61,7 @@ function fieldErrors(errors: unknown): string[] {
 }
 
 /** A problem document's own fields, safe to print. The rest of a body is never quoted. */
-export function readProblem(body: Buffer | undefined, redact: (text: string) => string): Problem {
+export function readProblem(body: Buffer | Unreadable, redact: (text: string) => string): Problem {
   const { title, detail, errors, instance } = readObject(body) ?? {};
   const clean = (text: string): string => {
     // Redacted before it is cut, or half a secret would stay.

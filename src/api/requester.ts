@@ -4,20 +4,20 @@ import { NetworkError, OversizeReplyError } from "../net/errors.js";
 import type { ReplyHeaders } from "../net/headers.js";
 import { HttpClient, type HttpReply, MAX_REPLY_BYTES, SMALL_REPLY_BYTES } from "../net/http.js";
 import type { Network } from "../net/network.js";
+import { defaultOf, NETWORK_OPTIONS } from "../net/options.js";
 import { isRetryableStatus, retryWaitMs } from "../net/retry.js";
 import { type Runtime, systemRuntime } from "../runtime.js";
-import { sleep } from "./abort.js";
 import { type Auth, Credentials } from "./credentials.js";
 import { Gate, type GateOptions } from "./gate/gate.js";
-import { decompress, isDeeperThan, MAX_REPLY_DEPTH, readObject, readProblem } from "./reply.js";
+import { decompress, isDeeperThan, MAX_REPLY_DEPTH, readObject, readProblem, type Unreadable } from "./reply.js";
 import { type DetailOptions, ReplyTooLargeError } from "./source.js";
-import { afterRequestsLeft } from "./turn.js";
+import { afterNextRequestsAreSent, sleep } from "./waiting.js";
 
 export interface ConnectionOptions {
   network?: Network;
-  /** Further attempts after a failure that may pass. Default 5. */
+  /** Further attempts after a failure that is worth repeating. */
   retries?: number;
-  /** For one attempt, from connecting to the end of the reply. Default 30 s. */
+  /** For one attempt, from connecting to the end of the reply. */
   requestTimeoutMs?: number;
   runtime?: Runtime;
 }
@@ -50,9 +50,10 @@ class Retryable {
   ) {}
 }
 
-/** A reply with its body decompressed. The body is undefined when it is over the size cap. */
-type Reply = Omit<HttpReply, "body"> & { body: Buffer | undefined };
+/** A reply with its body decompressed. */
+type Reply = Omit<HttpReply, "body"> & { body: Buffer | Unreadable };
 
+/** How often in one attempt a 401 may be answered with a rotated secret. */
 const MAX_RENEWALS = 2;
 
 function remedy(status: number): string {
@@ -74,15 +75,15 @@ export class Requester {
   readonly #closing = new AbortController();
 
   constructor(origin: string, auth: Auth, options: ConnectionOptions & GateOptions) {
-    const { network = {}, retries = 5, requestTimeoutMs = 30_000, runtime = systemRuntime } = options;
+    const { network = {}, runtime = systemRuntime } = options;
     this.#origin = origin;
-    this.#retries = retries;
+    this.#retries = options.retries ?? defaultOf(NETWORK_OPTIONS.retries);
     this.runtime = runtime;
     this.credentials = new Credentials(auth, runtime);
     this.gate = new Gate(options, runtime, this.#closing.signal);
     this.#http = new HttpClient({
       network: { ...network, clientCertificate: undefined },
-      timeoutMs: requestTimeoutMs,
+      timeoutMs: options.requestTimeoutMs ?? defaultOf(NETWORK_OPTIONS.requestTimeout),
       connections: options.concurrency,
     });
   }
@@ -133,14 +134,14 @@ export class Requester {
     for (let renewals = 0; ; ) {
       let sent: HttpReply;
       try {
-        sent = await this.gate.pass(call.endpoint, signal, send, call.urgent);
+        sent = await this.gate.schedule(call.endpoint, signal, send, call.urgent);
       } catch (error) {
         return this.#unanswered(call, error, signal);
       }
       if (sent.status === 429) continue;
-      await afterRequestsLeft();
-      const reply = { ...sent, body: isOversize ? undefined : decompress(sent, SMALL_REPLY_BYTES) };
-      if (!reply.body && !isOversize) {
+      await afterNextRequestsAreSent();
+      const reply: Reply = { ...sent, body: isOversize ? "too large" : decompress(sent, SMALL_REPLY_BYTES) };
+      if (reply.body === "too large" && !isOversize) {
         // A body that was small on the wire can still be large in memory.
         await admit?.(MAX_REPLY_BYTES);
         reply.body = decompress(sent, MAX_REPLY_BYTES);
@@ -168,7 +169,7 @@ export class Requester {
       if (!isRetryableStatus(status)) throw error;
       return new Retryable(error, true, headers);
     }
-    const value = readObject(body) ?? (call.mayBeEmpty && body?.length === 0 ? {} : undefined);
+    const value = readObject(body) ?? (call.mayBeEmpty && body.length === 0 ? {} : undefined);
     if (value && !isDeeperThan(value, MAX_REPLY_DEPTH)) return value;
     const start = `Could not ${call.action}: the API's reply`;
     if (value) {
@@ -176,15 +177,18 @@ export class Requester {
         status,
       });
     }
-    if (!body) {
+    if (body === "too large") {
       const advice = call.ifTooLarge ?? "Read it in the platform.";
       throw new ReplyTooLargeError(`${start} is larger than ${MAX_REPLY_BYTES / 2 ** 20} MiB, the cap. ${advice}`, {
         status,
       });
     }
-    const advice =
-      "The service may be under maintenance. If it goes on, check the configured URL and any proxy before it.";
-    return new Retryable(new ApiError(`${start} is not a JSON object. ${advice}`, { status }), true, headers);
+    const fault =
+      body === "bad compression"
+        ? "cannot be decompressed."
+        : "is not a JSON object. The service may be under maintenance.";
+    const advice = "If it goes on, check the configured URL and any proxy before it.";
+    return new Retryable(new ApiError(`${start} ${fault} ${advice}`, { status }), true, headers);
   }
 
   #refusal(call: Call, reply: Reply, advice: string): ApiError {

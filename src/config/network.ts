@@ -27,7 +27,13 @@ function readProxy(env: Environment, variable: string): string | undefined {
   const text = eitherCase(env, variable);
   if (text === undefined) return undefined;
   const url = text.includes("://") ? text : `http://${text}`;
-  if (/^https?:\/\/[^/?#]+\/?$/i.test(url) && URL.canParse(url)) return url;
+  try {
+    const { username, password } = new URL(url);
+    decodeURIComponent(`${username}:${password}`);
+    if (/^https?:\/\/[^/?#]+\/?$/i.test(url)) return url;
+  } catch {
+    // The parser's error holds the URL, password included.
+  }
   throw new UsageError(
     `${variable} is not an HTTP proxy's URL. Write http://host:port, and percent-encode any password.`,
   );

@@ -4,6 +4,7 @@ export interface Network {
   extraCa?: string;
   /** In PEM. It is shown to sinks and states that ask for it, and never to the API, a Pushgateway or a proxy. */
   clientCertificate?: { cert: string; key: string };
+  /** Whole URLs, as `readNetwork` has checked them. */
   httpsProxy?: string;
   httpProxy?: string;
   noProxy?: string;

@@ -11,3 +11,8 @@ export const NETWORK_OPTIONS = {
 } as const satisfies Record<string, Option>;
 
 export type NetworkSettings = SettingsOf<typeof NETWORK_OPTIONS>;
+
+/** A row's default, parsed, for a client that is made without that option. */
+export function defaultOf<Parsed>(row: { value: is.Value<Parsed>; default: string }): Parsed {
+  return row.value.parser.parse(row.default);
+}

@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { readFileSync } from "node:fs";
 import { isIP } from "node:net";
 import tls, { type PeerCertificate, type SecureContext } from "node:tls";
-import { type buildConnector, type Dispatcher, Pool, ProxyAgent } from "undici";
+import { buildConnector, type Dispatcher, Pool, ProxyAgent } from "undici";
 import { ProxyConnectError } from "./errors.js";
 import type { Network } from "./network.js";
 import { proxyFor } from "./proxy.js";
@@ -19,6 +19,8 @@ export interface PoolSettings {
 interface Borrower {
   start(dispatcher: Dispatcher): void;
 }
+
+type Connector = buildConnector.connector;
 
 const pools = new Map<string, ConnectionPool>();
 const secureContexts = new Map<string, SecureContext>();
@@ -94,13 +96,14 @@ function createDispatcher(settings: PoolSettings, proxy: URL | undefined, signal
       checkServerIdentity: (_host: string, given: PeerCertificate) => tls.checkServerIdentity(serverName, given),
     }),
   };
-  if (!proxy) return new Pool(origin, { ...limits, connect: toServer });
+  if (!proxy) return new Pool(origin, { ...limits, connect: failingOnAlerts(buildConnector(toServer)) });
 
-  const poolToProxy = (options: object): Pool => {
-    const { connect } = options as { connect: buildConnector.connector };
-    const markingFailures: buildConnector.connector = (target, done) =>
-      connect(target, (...result) => (result[0] ? done(new ProxyConnectError(result[0]), null) : done(...result)));
-    return new Pool(proxy.origin, { ...limits, headersTimeout: timeoutMs, connect: markingFailures });
+  // ProxyAgent asks for pools of tunnels to the server, and of connections to the proxy.
+  const poolTo = (peer: string | URL, options: object): Pool => {
+    const { connect } = options as { connect: Connector };
+    return new URL(peer).origin === origin
+      ? new Pool(peer, { ...limits, connect: failingOnAlerts(connect) })
+      : new Pool(proxy.origin, { ...limits, headersTimeout: timeoutMs, connect: blamingTheProxy(connect) });
   };
   return new ProxyAgent({
     uri: proxy.href,
@@ -108,10 +111,27 @@ function createDispatcher(settings: PoolSettings, proxy: URL | undefined, signal
     proxyTunnel: false,
     proxyTls: { ...socket, ...(proxy.protocol === "https:" && { secureContext: secureContext(network.extraCa) }) },
     requestTls: toServer,
-    clientFactory: (_proxy, options) => poolToProxy(options),
-    factory: (to, options) =>
-      new URL(to).origin === origin ? new Pool(origin, { ...options, ...limits }) : poolToProxy(options),
+    clientFactory: poolTo,
+    factory: poolTo,
   });
+}
+
+/**
+ * In TLS 1.3 a server refuses a client's certificate after the handshake. Node reports that alert but keeps the socket,
+ * and undici would then report only the hang-up that follows.
+ */
+function failingOnAlerts(connect: Connector): Connector {
+  return (target, done) =>
+    connect(target, (...result) => {
+      const [, socket] = result;
+      socket?.once("error", (error: Error) => socket.destroy(error));
+      done(...result);
+    });
+}
+
+function blamingTheProxy(connect: Connector): Connector {
+  return (target, done) =>
+    connect(target, (...result) => (result[0] ? done(new ProxyConnectError(result[0]), null) : done(...result)));
 }
 
 /** One context for all connections: parsing the roots for each costs seconds at high concurrency. */

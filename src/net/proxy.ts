@@ -1,5 +1,4 @@
 import { BlockList, isIP } from "node:net";
-import { UsageError } from "../errors.js";
 import type { Network } from "./network.js";
 
 /** A URL's host name as sockets and certificates have it: an IPv6 address without its brackets. */
@@ -28,24 +27,9 @@ function exempts(entry: string, target: URL): boolean {
   return host === domain || (!isIP(host) && host.endsWith(`.${domain}`));
 }
 
-function parseProxy(text: string, variable: string): URL {
-  try {
-    const proxy = new URL(text.includes("://") ? text : `http://${text}`);
-    decodeURIComponent(proxy.username + proxy.password);
-    if (proxy.protocol === "http:" || proxy.protocol === "https:") return proxy;
-  } catch {
-    // The parser's error holds the URL, password included.
-  }
-  throw new UsageError(
-    `${variable} is not a usable proxy address. Write it as http://host:port or https://host:port, and percent-encode any user:password@ before the host.`,
-  );
-}
-
-/** The proxy that leads to `target`, if any. It may hold credentials: never print it. */
+/** The proxy that leads to `target`, if any. It may hold credentials: print its host alone. */
 export function proxyFor(network: Network, target: URL): URL | undefined {
-  const secure = target.protocol === "https:";
-  const proxy = (secure ? network.httpsProxy : network.httpProxy)?.trim();
+  const proxy = target.protocol === "https:" ? network.httpsProxy : network.httpProxy;
   const exemptions = network.noProxy?.toLowerCase().match(/[^\s,]+/g) ?? [];
-  if (!proxy || exemptions.some((entry) => exempts(entry, target))) return undefined;
-  return parseProxy(proxy, secure ? "HTTPS_PROXY" : "HTTP_PROXY");
+  return !proxy || exemptions.some((entry) => exempts(entry, target)) ? undefined : new URL(proxy);
 }

@@ -1,4 +1,4 @@
-import { Relisting } from "../api/relisting.js";
+import { listEachOnce } from "../api/relisting.js";
 import type { Source } from "../api/source.js";
 import { ApiError } from "../errors.js";
 import { readSummary, type Summary } from "../findings/summary.js";
@@ -6,8 +6,6 @@ import type { EventSummary } from "../library/types.js";
 import type { Range } from "../pipeline/job.js";
 import type { Log } from "../runtime.js";
 import { ceilSecond, iso } from "../time.js";
-
-const MAX_PASSES = 16;
 
 interface Browsing extends Range {
   pageSize: number;
@@ -34,23 +32,25 @@ function isInRange({ dateAdded }: Summary, { from, to }: Range): boolean {
 export async function* browse(source: Source, projectId: string, options: Browsing): AsyncGenerator<Browsed> {
   const { from, to, log, signal } = options;
   const range = { from, to: to === undefined ? to : ceilSecond(to) };
-  const listing = new Relisting();
-  let fullPage = 0;
-  while (listing.passes < MAX_PASSES) {
-    const pageSize = listing.passes === 0 ? options.pageSize : Math.max(2, fullPage - listing.passes);
-    for await (const { rows, more, joined } of source.eventPages(projectId, { ...range, pageSize }, signal)) {
-      const listed = rows.map((row) => readSummary(row, projectId));
-      const skipped = listed.filter((summary) => !summary).length;
-      if (skipped > 0 && listing.passes === 0)
-        log.warn({ skipped }, "The API listed rows without a valid id. They are left out.");
-      fullPage = Math.max(fullPage, rows.length);
-      yield { summaries: listing.take(listed, joined).filter((summary) => isInRange(summary, options)), more };
-    }
-    if (listing.endPass()) return;
+  const listing = listEachOnce({
+    pageSize: options.pageSize,
+    async *pages(pageSize, pass) {
+      for await (const page of source.eventPages(projectId, { ...range, pageSize }, signal)) {
+        const rows = page.rows.map((row) => readSummary(row, projectId));
+        const skipped = rows.filter((summary) => !summary).length;
+        if (skipped > 0 && pass === 0)
+          log.warn({ skipped }, "The API listed rows without a valid id. They are left out.");
+        yield { ...page, rows };
+      }
+    },
+    keepsMoving: () =>
+      new ApiError(
+        `The events of project ${projectId} keep moving between pages, so some may be missing. Narrow the range with --from and --to, or raise --page-size.`,
+      ),
+  });
+  for await (const { rows, more } of listing) {
+    yield { summaries: rows.filter((summary) => isInRange(summary, options)), more };
   }
-  throw new ApiError(
-    `The events of project ${projectId} keep moving between pages, so some may be missing. Narrow the range with --from and --to, or raise --page-size.`,
-  );
 }
 
 /** A summary under the service's own field names. */

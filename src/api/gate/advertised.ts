@@ -1,8 +1,8 @@
 import type { Quota } from "../source.js";
-import { type Mark, Meter } from "./meter.js";
-import { RateWindow } from "./window.js";
+import { type Mark, Meter, RateWindow } from "./window.js";
 
-const WORTH_A_TRY_MS = 10_000;
+/** Rather than wait longer than this for a limit that may not be its own, an untried endpoint sends one request. */
+const UNTRIED_ENDPOINT_WAIT_MS = 10_000;
 
 interface Endpoint {
   meter: Meter;
@@ -11,6 +11,7 @@ interface Endpoint {
   window?: RateWindow;
 }
 
+/** What one request took from the counters, to be settled by its reply. */
 export interface Claim {
   endpoint: Endpoint;
   mark: Mark;
@@ -43,13 +44,13 @@ export class AdvertisedLimits {
     if (!endpoint.known && meter.inFlight > 0) return Infinity;
     const paced = window.pace?.readyAt ?? 0;
     if (window.meter.hasCredit && meter.hasCredit) return paced;
-    // A busy neighbour must not hold back an endpoint whose own reset has passed.
+    // Once its own reset has passed, an endpoint need not wait for other endpoints' requests to end.
     const due = window.meter.hasCredit && meter.inFlight === 0 && now >= (meter.resetAt ?? Infinity);
     if (due) return paced;
     if (window.meter.inFlight > 0) return Infinity;
     const probeAt = window.probeAt(window.meter.hasCredit ? meter : window.meter);
     // An endpoint that was never tried may have a limit of its own.
-    return !endpoint.known && probeAt - now > WORTH_A_TRY_MS ? paced : Math.max(paced, probeAt);
+    return !endpoint.known && probeAt - now > UNTRIED_ENDPOINT_WAIT_MS ? paced : Math.max(paced, probeAt);
   }
 
   spend(name: string, now: number): Claim {

@@ -4,6 +4,15 @@ import type { Quota } from "../source.js";
 
 export type QuotaReserve = { requests: number } | { share: number };
 
+/** A quota that is renewed within this time is waited for. */
+const MAX_RESET_WAIT_MS = 65_000;
+/** The reset may be rounded down, and the clocks may differ a little. */
+const RESET_MARGIN_MS = 1500;
+/** After this many tries in a row that found no room, the reset is no longer believed and waited for. */
+const MAX_FUTILE_PROBES = 3;
+/** Without a reset, a spent quota is believed for this long. */
+const RECHECK_MS = 60_000;
+
 /** Counts requests against `--max-requests` and against the quota, less its reserve. */
 export class Budget {
   sent = 0;
@@ -19,27 +28,34 @@ export class Budget {
   #readAfter = 0;
   /** For each request that ended without quota headers, and may not be in `quota` yet: `sent` at its end. */
   #unreported: number[] = [];
+  /** From this time `quota` is out of date, so one request may go to find out what the service now allows. */
+  #probeAt = 0;
+  #futileProbes = 0;
 
   constructor(maxRequests: number, reserve: QuotaReserve) {
     this.#maxRequests = maxRequests;
     this.#reserve = reserve;
   }
 
-  get available(): number {
-    return Math.max(0, Math.min(this.#maxRequests - this.sent, this.#quotaLeft() - this.inFlight));
+  available(now: number): number {
+    const quotaLeft = Math.max(this.#quotaLeft(), now >= this.#probeAt ? 1 : 0);
+    return Math.max(0, Math.min(this.#maxRequests - this.sent, quotaLeft - this.inFlight));
   }
 
-  /** Whether a request may go. False while replies in flight may still show room; throws when there is none. */
-  allows(now: number): boolean {
+  /** When a request may go. Infinity means after a reply, which may show room. Throws when the run has to stop. */
+  readyAt(now: number): number {
     if (this.sent >= this.#maxRequests) {
       const message = `The budget of --max-requests ${this.#maxRequests} is spent. Run again to go on, or raise it.`;
       throw new StopError("budget", message);
     }
-    if (this.#quotaLeft() > this.inFlight) return true;
-    if (this.inFlight > 0) return false;
-    // Once the period is over, one request finds out what the new one allows.
-    if (now >= (this.quota?.resetAt ?? Infinity)) return true;
+    if (this.#quotaLeft() > this.inFlight) return 0;
+    if (this.inFlight > 0) return Infinity;
+    if (now >= this.#probeAt || this.isRenewedSoon(now)) return this.#probeAt;
     throw this.quotaError();
+  }
+
+  isRenewedSoon(now: number): boolean {
+    return (this.quota?.resetAt ?? Infinity) - now <= MAX_RESET_WAIT_MS && this.#futileProbes < MAX_FUTILE_PROBES;
   }
 
   quotaError(): StopError {
@@ -60,6 +76,7 @@ export class Budget {
 
   /** Gives the request's number, from 1. */
   spend(): number {
+    this.#futileProbes = this.#quotaLeft() > 0 ? 0 : this.#futileProbes + 1;
     this.inFlight++;
     return ++this.sent;
   }
@@ -75,6 +92,7 @@ export class Budget {
     if (!later && quota.remaining >= (this.quota?.remaining ?? Infinity)) return;
     if (this.#unreported.length > 0) this.#unreported = this.#unreported.filter((sent) => sent >= number);
     this.quota = (quota.resetAt ?? Infinity) > now ? quota : { ...quota, resetAt: undefined };
+    this.#probeAt = this.quota.resetAt === undefined ? now + RECHECK_MS : this.quota.resetAt + RESET_MARGIN_MS;
     this.#highest = Math.max(this.#highest, quota.remaining + 1);
     this.#readAfter = this.sent;
   }
@@ -90,7 +108,7 @@ export class Budget {
   #configuredReserve(): number {
     const reserve = this.#reserve;
     if ("requests" in reserve) return reserve.requests;
-    // 0.07 * 100 is a little over 7.
+    // In floating point, 0.07 * 100 is a little over 7, and would round up to 8.
     return Math.ceil(reserve.share * (this.quota?.limit ?? this.#highest) - 1e-9);
   }
 

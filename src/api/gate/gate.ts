@@ -1,8 +1,8 @@
 import { clockOffsetMs, readTime } from "../../net/headers.js";
 import type { HttpReply } from "../../net/http.js";
 import type { Runtime } from "../../runtime.js";
-import { abortCallbacks } from "../abort.js";
 import type { Quota, Usage } from "../source.js";
+import { abortCallbacks } from "../waiting.js";
 import { AdvertisedLimits, type Claim } from "./advertised.js";
 import { Budget, type QuotaReserve } from "./budget.js";
 import { readQuota, readRateLimit } from "./headers.js";
@@ -73,13 +73,13 @@ export class Gate {
   }
 
   usage(): Usage {
-    const { sent, available, quota } = this.#budget;
+    const { sent, quota } = this.#budget;
     const offsets = this.#clockOffsets.toSorted((a, b) => a - b);
     const median = offsets[Math.floor((offsets.length - 1) / 2)];
     return {
       requests: sent,
       throttled: this.#throttled,
-      available,
+      available: this.#budget.available(this.#runtime.clock.now()),
       ...(quota && { quota }),
       ...(median !== undefined && { clockOffsetMs: median }),
     };
@@ -91,10 +91,10 @@ export class Gate {
   }
 
   /**
-   * Calls `send` once, in its turn; an urgent call takes the next free slot. The signal ends the wait, but not a request
-   * that has left.
+   * Calls `send` when the limits allow it, and again if the quota refuses it just before its reset. An urgent call goes
+   * ahead of the others. The signal ends the wait, but not a request that has left.
    */
-  pass(endpoint: string, signal: AbortSignal, send: () => Promise<HttpReply>, urgent = false): Promise<HttpReply> {
+  schedule(endpoint: string, signal: AbortSignal, send: () => Promise<HttpReply>, urgent = false): Promise<HttpReply> {
     return new Promise((resolve, reject) => {
       signal.throwIfAborted();
       this.#closing.throwIfAborted();
@@ -114,7 +114,7 @@ export class Gate {
     this.#release();
   };
 
-  async #send(ticket: Ticket, send: () => Promise<HttpReply>): Promise<HttpReply> {
+  async #send(ticket: Ticket, { endpoint, signal, send }: Waiter): Promise<HttpReply> {
     let reply: HttpReply | undefined;
     let quotaSpent: boolean;
     try {
@@ -123,8 +123,9 @@ export class Gate {
       quotaSpent = this.#settle(ticket, reply);
       this.#release();
     }
-    if (quotaSpent) throw this.#budget.quotaError();
-    return reply;
+    if (!quotaSpent) return reply;
+    if (!this.#budget.isRenewedSoon(this.#runtime.clock.now())) throw this.#budget.quotaError();
+    return this.schedule(endpoint, signal, send, true);
   }
 
   /** Lets through every waiter that may go, oldest first, and sets the timer for the rest. */
@@ -132,7 +133,7 @@ export class Gate {
     const now = this.#runtime.clock.now();
     let wakeAt = Infinity;
     for (const queue of this.#queues) {
-      // Waiters hold a slot each, so a long queue is not searched to its end.
+      // A waiter that cannot go yet counts as a request in flight, so that a long queue is not searched to its end.
       let held = 0;
       for (const waiter of queue) {
         if (this.#budget.inFlight + held >= this.#concurrency) break;
@@ -145,7 +146,7 @@ export class Gate {
             continue;
           }
           queue.delete(waiter);
-          this.#send(this.#spend(waiter.endpoint, now), waiter.send).then(waiter.resolve, waiter.reject);
+          this.#send(this.#spend(waiter.endpoint, now), waiter).then(waiter.resolve, waiter.reject);
         } catch (error) {
           queue.delete(waiter);
           waiter.reject(error);
@@ -158,10 +159,11 @@ export class Gate {
   /** Infinity means after a reply. */
   #readyAt(endpoint: string, now: number): number {
     const { inFlight } = this.#budget;
-    if (!this.#budget.allows(now) || (this.#soloRequestsLeft > 0 && inFlight > 0)) return Infinity;
+    const affordableAt = this.#budget.readyAt(now);
+    if (affordableAt === Infinity || (this.#soloRequestsLeft > 0 && inFlight > 0)) return Infinity;
     const allowedAt = Math.max(this.#throttle.readyAt(now, inFlight), this.#advertised.readyAt(endpoint, now));
     if (allowedAt !== Infinity && allowedAt - now > MAX_WAIT_MS) throw rateLimitError(allowedAt);
-    return Math.max(allowedAt, this.#pace?.readyAt ?? 0);
+    return Math.max(allowedAt, affordableAt, this.#pace?.readyAt ?? 0);
   }
 
   #spend(endpoint: string, now: number): Ticket {
@@ -201,7 +203,7 @@ export class Gate {
     if (at === Infinity) return;
     const waitMs = Math.ceil(at - now);
     if (waitMs >= NOTABLE_WAIT_MS) {
-      this.#runtime.log.info({ wait_ms: waitMs }, `Waiting ${Math.round(waitMs / 1000)} s for the API's rate limit.`);
+      this.#runtime.log.info({ wait_ms: waitMs }, `Waiting ${Math.round(waitMs / 1000)} s for the API's limits.`);
     }
     const timer = { at, controller: new AbortController() };
     this.#timer = timer;

@@ -17,7 +17,7 @@ export class Spacing {
   }
 }
 
-/** Keeps to a known limit over every stretch of time, and so whichever way the server counts. */
+/** Keeps to a known limit in any sliding window, which also satisfies fixed windows and token buckets. */
 export class Pace {
   readonly #requests: number;
   readonly #periodMs: number;

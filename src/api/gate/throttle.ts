@@ -4,6 +4,7 @@ import { Spacing } from "./pace.js";
 
 /** A longer wait for the rate limit ends the run instead. */
 export const MAX_WAIT_MS = 15 * 60_000;
+/** Nothing but 429s for this long, and for this many probes, ends the run too. */
 const MAX_REFUSED_MS = 2 * 60_000;
 const MIN_REFUSED_PROBES = 3;
 const FIRST_PAUSE_MS = 100;
@@ -12,8 +13,9 @@ const MAX_PAUSE_MS = 10_000;
 const MAX_GROWTH = 50;
 /** 30% a second. */
 const MAX_CLIMB_PER_MS = 0.0003;
-/** The first estimate is rough, so the rate grows quickly. Later, a pause must be rare enough to be worth it. */
+/** The first estimate of the rate is rough, so it doubles within this time. */
 const FIRST_DOUBLING_MS = 6000;
+/** Later ones double over this many pause lengths, so that the pauses which they cause cost little. */
 const DOUBLING_PAUSES = 20;
 
 /** From a 429 until a request that was sent after it is accepted. */
@@ -22,9 +24,11 @@ interface Episode {
   /** The number of the first request that was refused, and of the last that left before the pause. */
   first: number;
   last: number;
-  /** Of the requests between those two: the refused, where the headers gave no reason, and the accepted. */
+  /** Requests between those two that were refused, although the headers showed room. */
   unexplained: number;
+  /** Requests between those two that were accepted. */
   overtaking: number;
+  /** Requests after the pause that were refused. */
   probes: number;
 }
 
@@ -40,7 +44,7 @@ export class Throttle {
   readonly #spacing = new Spacing();
   #pausedUntil = 0;
   #episode: Episode | undefined;
-  #hopelessUntil = 0;
+  #givenUpUntil = 0;
   /** Since the last episode. */
   #since: number | undefined;
   #accepted = 0;
@@ -56,7 +60,7 @@ export class Throttle {
 
   /** When a request may go. Infinity means after a reply. */
   readyAt(now: number, inFlight: number): number {
-    if (now < this.#hopelessUntil) throw rateLimitError(undefined);
+    if (now < this.#givenUpUntil) throw rateLimitError(undefined);
     if (!this.#episode) return Math.max(this.#pausedUntil, this.#spacing.readyAt);
     // One request finds out whether the pause was long enough.
     return inFlight > 0 ? Infinity : this.#pausedUntil;
@@ -76,7 +80,7 @@ export class Throttle {
     const backoff = Math.min(MAX_PAUSE_MS, FIRST_PAUSE_MS * 1.5 ** episode.probes) * (1 + this.#random() / 4);
     this.#pausedUntil = Math.max(this.#pausedUntil, retryAt ?? 0, now + backoff);
     if (episode.probes >= MIN_REFUSED_PROBES && now - episode.startedAt >= MAX_REFUSED_MS) {
-      this.#hopelessUntil = now + MAX_REFUSED_MS;
+      this.#givenUpUntil = now + MAX_REFUSED_MS;
     }
   }
 
@@ -92,7 +96,7 @@ export class Throttle {
     if (this.#rate() > this.#base * MAX_GROWTH) this.#base = Infinity;
   }
 
-  /** Creeps up near the rate that was refused, and then climbs. Idle time proves nothing, so it counts requests. */
+  /** Rises slowly near the rate that was refused, then fast. It rises by accepted requests, since idle time proves nothing. */
   #rate(): number {
     const progress = this.#accepted / this.#doubling;
     return this.#base + Math.min(this.#base * (progress / 4 + progress ** 4), this.#accepted * MAX_CLIMB_PER_MS);

@@ -1,5 +1,4 @@
 import type { Quota } from "../source.js";
-import { Meter } from "./meter.js";
 import { Pace } from "./pace.js";
 
 const SECOND_MS = 1000;
@@ -9,19 +8,70 @@ const CHEAP_PROBE_LIMIT = 100;
 /** How many requests a bucket gets the time to regain before a probe. */
 const REFILL_REQUESTS = 5;
 
-/** A reason to expect room before the advertised reset. Each miss makes it sit out for longer. */
+/** How many requests a meter had seen sent, and answered, when this one was sent. */
+export interface Mark {
+  number: number;
+  settled: number;
+}
+
+/** Follows one of the server's counters: how many more requests it is sure to accept. */
+export class Meter {
+  /** From the newest reply, and when that came. */
+  resetAt: number | undefined;
+  readAt = 0;
+  #sent = 0;
+  #settled = 0;
+  #newest = 0;
+  /** The value that `sent` may reach. */
+  #ceiling = Infinity;
+
+  get hasCredit(): boolean {
+    return this.#sent < this.#ceiling;
+  }
+
+  get inFlight(): number {
+    return this.#sent - this.#settled;
+  }
+
+  spend(): Mark {
+    return { number: ++this.#sent, settled: this.#settled };
+  }
+
+  settle(): void {
+    this.#settled++;
+  }
+
+  /** Without a mark, the request was not counted here, and all that is in flight may be missing from `remaining`. */
+  read(mark: Mark | undefined, remaining: number, resetAt: number | undefined, now: number): void {
+    // Only this request, and those answered before it left, are surely counted in `remaining`.
+    const sure = (mark ? mark.settled + 1 : this.#settled) + remaining;
+    this.#ceiling = this.#ceiling === Infinity ? sure : Math.max(this.#ceiling, sure);
+    if (mark && mark.number < this.#newest) return;
+    // Other clients spend from the same counter.
+    this.#ceiling = Math.min(this.#ceiling, this.#sent + remaining);
+    this.#newest = mark?.number ?? this.#newest;
+    this.resetAt = resetAt;
+    this.readAt = now;
+  }
+
+  forget(): void {
+    this.#ceiling = Infinity;
+  }
+}
+
+/** A guess at why there may be room before the advertised reset. Each time it is wrong, it is skipped 8 times as long. */
 class Guess {
   #misses = 0;
-  #rest = 0;
+  #probesToSkip = 0;
 
   get active(): boolean {
-    return this.#rest === 0;
+    return this.#probesToSkip === 0;
   }
 
   settle(tried: boolean, accepted: boolean): void {
-    if (!tried) this.#rest = Math.max(0, this.#rest - Number(accepted));
+    if (!tried) this.#probesToSkip = Math.max(0, this.#probesToSkip - Number(accepted));
     else if (accepted) this.#misses = 0;
-    else this.#rest = 8 ** ++this.#misses;
+    else this.#probesToSkip = 8 ** ++this.#misses;
   }
 }
 

@@ -1,14 +1,17 @@
 import { getEventListeners, once } from "node:events";
 import { createServer } from "node:net";
+import { brotliCompressSync, constants, deflateSync, gzipSync } from "node:zlib";
 import { HttpResponse, http } from "msw";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { createClient } from "../../../src/api/client.js";
+import { ReplyTooLargeError } from "../../../src/api/source.js";
 import { tokenExpiry } from "../../../src/api/token-expiry.js";
 import { fixedSecret } from "../../../src/config/secret.js";
 import { ApiError, StopError, UsageError } from "../../../src/errors.js";
 import { MAX_REPLY_BYTES } from "../../../src/net/http.js";
 import { systemRuntime } from "../../../src/runtime.js";
 import { startProxy } from "../../support/proxy.js";
+import { loopbackCertificate, serveScripted } from "../../support/scripted.js";
 import { connect, failure, guid, inTurn, problem, signal, TOKEN } from "./setup.js";
 import { START } from "./virtual-clock.js";
 
@@ -29,7 +32,7 @@ describe("requests", () => {
     (baseUrl) => {
       const create = () => createClient({ baseUrl, auth: { token: fixedSecret(TOKEN) } });
       expect(create).toThrow(UsageError);
-      expect(create).toThrow(/^--base-url(?!.*hunter2)/);
+      expect(create).toThrow(/^(?!.*hunter2).*URL/);
     },
   );
 
@@ -71,6 +74,23 @@ describe("requests", () => {
     await get();
     expect(proxy.passed).toMatchObject([{ method: "CONNECT", target: new URL(server.url).host }]);
     expect(JSON.stringify(proxy.passed)).not.toContain(TOKEN);
+  });
+
+  it("names a proxy that is down", async () => {
+    const proxy = await startProxy();
+    await proxy.close();
+    const { get } = await connect(answering(ok), { network: { httpsProxy: proxy.url } });
+    await expect(get()).rejects.toThrow(`the proxy ${new URL(proxy.url).host} gave no connection`);
+  });
+
+  it("shows the sinks' client certificate to no API", async () => {
+    const own = await loopbackCertificate();
+    const server = await serveScripted(answering(ok), { tls: { ...own, requestCert: true, ca: own.cert } });
+    onTestFinished(() => server.close());
+    const network = { extraCa: own.cert, clientCertificate: own };
+    const client = createClient({ baseUrl: server.url, auth: { token: fixedSecret(TOKEN) }, network });
+    onTestFinished(() => client.close());
+    await expect(client.projects(signal)).rejects.toThrow(/wants a client certificate/);
   });
 
   it("does not retry an untrusted certificate", async () => {
@@ -186,6 +206,7 @@ describe("failures", () => {
     [500, undefined, 3],
     [500, 0, 1],
     [500, 9, 3],
+    [408, undefined, 3],
     [403, undefined, 1],
     [404, undefined, 1],
   ])("answers %i with retries %s in %i attempts", async (status, retries, attempts) => {
@@ -231,6 +252,82 @@ describe("failures", () => {
     const endless = () => new HttpResponse(new ReadableStream({ start: (body) => body.enqueue(Buffer.from("{")) }));
     const { get } = await connect(answering(endless), { requestTimeoutMs: 100, retries: 0 });
     await expect(get()).rejects.toThrow(/timed out.*--request-timeout/);
+  });
+});
+
+describe("large and compressed replies", () => {
+  const SMALL = 256 * 1024;
+  const json = (bytes) => `{"a":"${"x".repeat(bytes - 8)}"}`;
+  const encoded =
+    (body, encoding, status = 200) =>
+    () =>
+      new HttpResponse(body, { status, headers: { "content-encoding": encoding } });
+  const FORMS = {
+    declared: (text) => () => new HttpResponse(text, { headers: { "content-length": String(text.length) } }),
+    chunked: (text) => () => new HttpResponse(text),
+    gzip: (text) => encoded(gzipSync(text), "gzip"),
+    "gzip that saves nothing": (text) => encoded(gzipSync(text, { level: 0 }), "gzip"),
+    deflate: (text) => encoded(deflateSync(text), "deflate"),
+    br: (text) => encoded(brotliCompressSync(text, { params: { [constants.BROTLI_PARAM_QUALITY]: 1 } }), "br"),
+  };
+  const detail = (client, admit) => client.detail("DATA_BREACH", guid(1), { admit }, signal);
+
+  it.each([
+    ["declared", SMALL, []],
+    ["chunked", SMALL, []],
+    ["gzip", SMALL, []],
+    ["deflate", 100, []],
+    ["br", 100, []],
+    ["declared", SMALL + 1, [SMALL + 1]],
+    ["chunked", SMALL + 1, [MAX_REPLY_BYTES]],
+    ["gzip", MAX_REPLY_BYTES, [MAX_REPLY_BYTES]],
+    ["gzip that saves nothing", 4 * SMALL, [MAX_REPLY_BYTES]],
+  ])("reads a %s reply of %i bytes, and asks to admit %j", async (form, bytes, admitted) => {
+    const { client, server } = await connect(answering(FORMS[form](json(bytes))));
+    const admit = vi.fn(async () => {});
+    expect((await detail(client, admit)).a.length).toBe(bytes - 8);
+    expect(admit.mock.calls.flat()).toEqual(admitted);
+    expect(server.requests[0].headers["accept-encoding"]).toBe("gzip");
+  });
+
+  it.each(["declared", "gzip"])("rejects with the reason why a %s reply was not admitted", async (form) => {
+    const { client, get, paths } = await connect(answering(FORMS[form](json(4 * SMALL)), ok));
+    const reason = new Error("No room");
+    expect(await failure(detail(client, () => Promise.reject(reason)))).toBe(reason);
+    expect(paths()).toHaveLength(1);
+    expect(await get()).toEqual({ fine: true });
+  });
+
+  it.each(["declared", "chunked", "gzip", "br"])("names the cap for a %s detail over it", async (form) => {
+    const { get, paths } = await connect(answering(FORMS[form](json(MAX_REPLY_BYTES + 1))));
+    const error = await failure(get());
+    expect(error).toBeInstanceOf(ReplyTooLargeError);
+    expect(error.message).toMatch(/^(?!.*page-size).*16 MiB/);
+    expect(paths()).toHaveLength(1);
+  });
+
+  it("inflates no more than the cap of a list that would come to 8 GiB", async () => {
+    const bomb = Buffer.concat(Array(1024).fill(gzipSync(Buffer.alloc(8 * 2 ** 20, " "))));
+    const { client } = await connect(answering(encoded(bomb, "gzip")));
+    await expect(client.projects(signal)).rejects.toThrow(/16 MiB.*--page-size/);
+  });
+
+  it("reads a compressed problem document", async () => {
+    const { get } = await connect(answering(encoded(gzipSync('{"title":"Gone"}'), "gzip", 404)));
+    await expect(get()).rejects.toThrow(/404 \(Gone\)/);
+  });
+
+  it.each([
+    [() => HttpResponse.html("<h1>Back soon</h1>"), /not a JSON object.*maintenance/],
+    [encoded(gzipSync(json(100)).subarray(0, 20), "gzip"), /cannot be decompressed/],
+  ])("retries a 200 that cannot be read, and keeps its status (%#)", async (reply, message) => {
+    const { get, paths } = await connect(answering(reply), { retries: 1 });
+    expect(await failure(get())).toMatchObject({
+      name: "ApiError",
+      status: 200,
+      message: expect.stringMatching(message),
+    });
+    expect(paths()).toHaveLength(2);
   });
 });
 

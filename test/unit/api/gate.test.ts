@@ -19,12 +19,12 @@ function harness(options, answer = () => ({})) {
     seen.times.push(clock.now() - START);
     seen.peak = Math.max(seen.peak, ++seen.inFlight);
     await clock.sleep(random() * 10);
-    const reply = { status: 200, headers: {}, ...answer(++seen.arrived, endpoint) };
+    const reply = { status: 200, headers: {}, bodyMs: 0, ...answer(++seen.arrived, endpoint) };
     await clock.sleep(random() * 10);
     seen.inFlight--;
     return reply;
   }
-  const pass = (endpoint) => gate.pass(endpoint, signal, () => send(endpoint));
+  const pass = (endpoint) => gate.schedule(endpoint, signal, () => send(endpoint));
   const run = async (count, endpoint = "one") => {
     const results = await runtime.run(Promise.allSettled(Array.from({ length: count }, () => pass(endpoint))));
     return results.flatMap((result) => result.reason ?? []);
@@ -48,7 +48,7 @@ const mostWithin = (times, ms) =>
 it("gives an urgent call the next free slot, within the concurrency", async () => {
   const { gate, runtime, seen, send } = harness({ concurrency: 4 });
   const order = [];
-  const pass = (name, urgent) => gate.pass("one", signal, () => order.push(name) && send("one"), urgent);
+  const pass = (name, urgent) => gate.schedule("one", signal, () => order.push(name) && send("one"), urgent);
   const queued = Array.from({ length: 40 }, () => pass("detail"));
   await runtime.run(Promise.all([...queued, queued[9].then(() => pass("page", true))]));
   expect(order.indexOf("page")).toBeLessThan(20);
@@ -92,6 +92,45 @@ describe("budget and quota", () => {
     expect(await run(30)).toEqual([]);
   });
 
+  it("asks again a minute after a spent quota that names no reset", async () => {
+    const { run, runtime, gate, seen } = harness({}, (n) => ({ headers: { "x-quota-remaining": n < 3 ? "0" : "99" } }));
+    for (const arrived of [1, 2]) {
+      expect(await run(5)).toMatchObject(Array(4).fill({ reason: "quota", retryAt: undefined }));
+      expect([seen.arrived, gate.usage().available]).toEqual([arrived, 0]);
+      await runtime.run(runtime.clock.sleep(60_000));
+      expect(gate.usage().available).toBe(1);
+    }
+    expect(await run(30)).toEqual([]);
+  });
+
+  it.each([200, 403])("waits for a reset that is seconds away, after a %i", async (status) => {
+    const answer = (n) => (n === 1 ? { status, headers: quota(0, START + 5000) } : { headers: quota(101 - n) });
+    const { run, seen } = harness({}, answer);
+    expect(await run(10)).toEqual([]);
+    expect(seen.arrived).toBe(status === 200 ? 10 : 11);
+    expect(seen.times[1]).toBe(6500);
+  });
+
+  it("stops waiting for a reset that never comes", async () => {
+    const { run, seen } = harness({}, () => ({
+      status: 403,
+      headers: { "x-quota-remaining": "0", "x-quota-reset": "5" },
+    }));
+    expect(await run(10)).toMatchObject(Array(10).fill({ reason: "quota" }));
+    expect(seen.arrived).toBe(4);
+  });
+
+  it.each([
+    [10, 30, /last 30 requests are kept back: sync needs them\. Run again after 2026-01-02/],
+    [40, 20, /reserve of 40 requests.*--quota-reserve/],
+  ])("keeps back 30 beside a reserve of %i, and sends %i", async (requests, sent, message) => {
+    const { run, seen, gate } = harness({ quotaReserve: { requests } }, (n) => ({ headers: quota(60 - n) }));
+    gate.keepBack(({ limit }) => limit * 0.3, "sync needs them");
+    const [error] = await run(100);
+    expect(seen.arrived).toBe(sent);
+    expect(error).toMatchObject({ reason: "quota", retryAt: START + DAY, message: expect.stringMatching(message) });
+  });
+
   it("stops on a 403 only when no quota is left", async () => {
     const { run } = harness({}, (n) => ({ status: 403, headers: quota(n === 1 ? 5 : 0) }));
     expect(await run(1)).toEqual([]);
@@ -108,6 +147,26 @@ describe("budget and quota", () => {
     expect(runtime.log.warn).toHaveBeenCalledTimes(warnings);
   });
 });
+
+it.each([
+  [[undefined], 0, undefined],
+  [[1000], 0, 0],
+  [[DAY, DAY, -DAY], 0, DAY],
+  [[0, 0, 0, 0, 0, -DAY, -DAY, -DAY], 0, -DAY],
+  // The Date is as old as the headers, however long the body then took.
+  [[-DAY], DAY, 0],
+])(
+  "takes replies dated %j ms from now, with bodies of %i ms, for a clock offset of %s",
+  async (offsets, bodyMs, expected) => {
+    const runtime = virtualRuntime();
+    const gate = new Gate({ concurrency: 1 }, runtime, signal);
+    for (const offset of offsets) {
+      const headers = offset === undefined ? {} : { date: new Date(START + offset).toUTCString() };
+      await gate.schedule("one", signal, async () => ({ status: 200, headers, bodyMs }));
+    }
+    expect(gate.usage().clockOffsetMs).toBe(expected);
+  },
+);
 
 describe("waiting", () => {
   it.each([

@@ -63,7 +63,7 @@ export async function drive({ counter, reset, retryAfter = true, latencyMs = 20,
       }),
     };
     await clock.sleep(latencyMs * (0.4 + random() / 5));
-    return { status: ok ? 200 : 429, headers };
+    return { status: ok ? 200 : 429, headers, bodyMs: 0 };
   }
 
   const { signal } = new AbortController();
@@ -72,7 +72,7 @@ export async function drive({ counter, reset, retryAfter = true, latencyMs = 20,
       const endpoint = `endpoint ${Math.floor(random() ** 2 * 12)}`;
       let status = 429;
       while (status === 429 && clock.now() < end)
-        ({ status } = await gate.pass(endpoint, signal, () => serve(endpoint)));
+        ({ status } = await gate.schedule(endpoint, signal, () => serve(endpoint)));
     }
   }
 

@@ -1,8 +1,7 @@
 import fc from "fast-check";
 import { HttpResponse, http } from "msw";
 import { describe, expect, it } from "vitest";
-import { PageSize } from "../../../src/api/page-size.js";
-import { MAX_IDLE_PAGES, pages } from "../../../src/api/paging.js";
+import { MAX_IDLE_PAGES, PageSize, pages } from "../../../src/api/paging.js";
 import { ApiError } from "../../../src/errors.js";
 import { connect, failure, guid, inTurn, problem, serve, signal } from "./setup.js";
 
@@ -138,8 +137,14 @@ describe("projects", () => {
         ),
       ),
     );
-    expect((await client.projects(signal)).map(({ id }) => ({ id }))).toEqual(upTo(102).slice(1));
-    expect(queries().slice(0, 3)).toEqual(["limit=100&offset=0", "limit=100&offset=99", "limit=47&offset=0"]);
+    expect((await client.projects(signal)).map(({ id }) => id).sort()).toEqual(upTo(102).map(({ id }) => id));
+    expect(queries().slice(0, 3)).toEqual(["limit=100&offset=0", "limit=100&offset=99", "limit=99&offset=0"]);
+  });
+
+  it("accepts a list that holds a project twice, on different pages", async () => {
+    const { client, queries } = await listing(byOffset(() => [...upTo(120), ...rows(5)]));
+    expect(await client.projects(signal)).toHaveLength(120);
+    expect(queries()).toHaveLength(4);
   });
 
   it("drops repeats and rows without an id, and keeps an id that is no GUID", async () => {

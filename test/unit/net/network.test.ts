@@ -271,8 +271,10 @@ describe("a proxy", () => {
     const proxy = nodeNet.createServer(listener);
     await once(proxy.listen(0, "127.0.0.1"), "listening");
     onTestFinished(() => proxy.close());
-    const httpsProxy = `127.0.0.1:${proxy.address().port}`;
-    await expect(get({ httpsProxy }, (await serveTls()).url, { timeoutMs })).rejects.toThrow(`the proxy ${httpsProxy}`);
+    const host = `127.0.0.1:${proxy.address().port}`;
+    await expect(get({ httpsProxy: `http://${host}` }, (await serveTls()).url, { timeoutMs })).rejects.toThrow(
+      `the proxy ${host}`,
+    );
   });
 });
 
@@ -322,14 +324,14 @@ it.each([
   ["[::1]:9200", "https://[::1]:9200", true],
   [" , ", "https://example.com", false],
 ])("NO_PROXY=%s exempts %s: %s", (noProxy, url, exempt) => {
-  const proxy = proxyFor({ httpsProxy: "proxy.test:3128", noProxy }, new URL(url));
+  const proxy = proxyFor(readNetwork({ HTTPS_PROXY: "proxy.test:3128", NO_PROXY: noProxy }, {}), new URL(url));
   expect(proxy?.href).toBe(exempt ? undefined : "http://proxy.test:3128/");
 });
 
 it.each(["socks5://me:hunter2@proxy.test", "http://me:hunter2@", "http://me:hunter2%@proxy.test"])(
   "refuses the proxy %s without echoing it",
   (httpsProxy) => {
-    const choose = () => proxyFor({ httpsProxy }, new URL("https://example.com"));
+    const choose = () => readNetwork({ HTTPS_PROXY: httpsProxy }, {});
     expect(choose).toThrow(/^HTTPS_PROXY is not(?!.*hunter2)/);
   },
 );

@@ -26,3 +26,24 @@ export async function sleep(clock: Clock, ms: number, signals: AbortSignal[]): P
     for (const signal of signals) abortCallbacks(signal).delete(cancel);
   }
 }
+
+/** Few, so that a reply which arrives meanwhile soon has its connection used again. */
+const REPLIES_PER_LOOP_ITERATION = 2;
+
+const unparsed: (() => void)[] = [];
+let immediate: NodeJS.Immediate | undefined;
+
+function letSomeParse(): void {
+  for (const resolve of unparsed.splice(0, REPLIES_PER_LOOP_ITERATION)) resolve();
+  if (unparsed.length > 0) immediate = setImmediate(letSomeParse);
+}
+
+/**
+ * Resolves at the very end of this iteration of the event loop. undici reuses a connection only then, so a reply that
+ * was parsed any earlier would delay the next request on every free connection.
+ */
+export function afterNextRequestsAreSent(): Promise<void> {
+  clearImmediate(immediate);
+  immediate = setImmediate(letSomeParse);
+  return new Promise((resolve) => unparsed.push(resolve));
+}
