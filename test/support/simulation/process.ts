@@ -19,13 +19,18 @@ export interface Fault {
   pauseMs?: number;
 }
 
+/** A write whose caller was told that it failed may still land, up to this much later. */
+export const LATE_WRITE_MS = 20_000;
+
 const never = new Promise<never>(() => {});
 
 /** One run of the job: its clock, and what befalls its operations. */
 export class Process {
-  /** The faults that struck, each with the target of the operation. */
-  struck: { kind: Fault["kind"]; target: string }[] = [];
+  /** The faults that struck, each with the target of the operation. `down` is a call to a sink that is down. */
+  struck: { kind: Fault["kind"] | "down"; target: string }[] = [];
   operations: string[] = [];
+  /** Hears of each request and operation as it takes effect. */
+  trace: ((line: string) => void) | undefined;
   stop = new AbortController();
   crashed: Promise<void>;
   #crash = () => {};
@@ -76,17 +81,26 @@ export class Process {
     this.operations.push(`${target} ${name}`);
     const kind = fault?.kind;
     if (kind) this.struck.push({ kind, target });
+    if (kind) this.trace?.(`FAULT ${kind}: ${target} ${name}`);
     const failure = () => (target === "state" ? new StateError("The store failed") : new SinkError(`${target} failed`));
     if (kind === "signal") this.stop.abort(new StopError("signal", "Stopped"));
-    if (kind === "late write") this.time.at(this.time.now + this.random() * 20_000, effect);
+    if (kind === "late write") this.#later(`${target} ${name}`, effect);
     if (kind === "error" || kind === "late write") throw failure();
     if (kind === "crash" || kind === "pause") await this.#suffer(fault);
     await this.time.sleep(Math.ceil(this.random() * 40));
+    this.trace?.(`${target} ${name}`);
     const result = effect();
     if (kind === "crash after" || kind === "pause after") await this.#suffer(fault);
     await this.clock.sleep(1);
     if (kind === "lost reply") throw failure();
     return result;
+  }
+
+  #later(operation: string, effect: () => unknown) {
+    this.time.at(this.time.now + Math.ceil(this.random() * LATE_WRITE_MS), () => {
+      this.trace?.(`late: ${operation}`);
+      effect();
+    });
   }
 
   #suffer(fault?: Fault) {

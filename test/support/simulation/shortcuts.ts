@@ -2,6 +2,7 @@ import { listFailures } from "../../../src/operations/failures.js";
 import { backfill } from "../../../src/pipeline/backfill.js";
 import { sync } from "../../../src/pipeline/sync.js";
 import { DAY_MS } from "../../../src/time.js";
+import { collect } from "./lists.js";
 import { START, type World } from "./world.js";
 
 export const daysAgo = (days: number) => START - days * DAY_MS;
@@ -15,12 +16,6 @@ export function spread(world: World, count: number, from: number, to: number, fi
   );
 }
 
-export function queue(world: World) {
-  return world.run(async (job) => {
-    const failures = [];
-    for await (const failure of listFailures(job)) failures.push(failure);
-    return failures;
-  });
-}
+export const queue = (world: World) => world.run((job) => collect(listFailures(job)));
 
 export const ids = (list: { id: string }[]) => list.map(({ id }) => id).sort();

@@ -1,34 +1,42 @@
 import type { Batch, Entry } from "../../../src/destinations/sink.js";
+import { SinkError } from "../../../src/errors.js";
 import { createNormalizer } from "../../../src/findings/normalizer.js";
 import { silentLog } from "../../../src/runtime.js";
 import { DAY_MS } from "../../../src/time.js";
 import { type Fault, Process } from "./process.js";
-import { guid, ModelService } from "./service.js";
+import { seededRandom } from "./random.js";
+import { guid, ModelService, short } from "./service.js";
 import { VirtualTime } from "./time.js";
 
 export const START = Date.parse("2026-03-02T12:00:00Z");
-export type SinkName = "archive" | "mirror" | "index" | "stream";
 
-export function seededRandom(seed: number) {
-  let state = seed;
-  return () => {
-    state = (state + 0x9e3779b9) | 0;
-    const mixed = Math.imul(state ^ (state >>> 16), 0x85ebca6b);
-    const again = Math.imul(mixed ^ (mixed >>> 13), 0xc2b2ae35);
-    return ((again ^ (again >>> 16)) >>> 0) / 2 ** 32;
-  };
-}
+/** Two archives, a sink that keeps one document for each event, and one that only appends. */
+export const SINKS = ["archive", "mirror", "index", "stream"] as const;
+export type SinkName = (typeof SINKS)[number];
+export const isArchive = (sink: string): sink is "archive" | "mirror" => sink === "archive" || sink === "mirror";
+
+export type Values = Map<string, { text: string; version: string }>;
+
+/** The state of its event that a document shows. */
+export const versionOf = ({ json }: Entry) => Number(/"tags":\["v(\d+)"/.exec(json)?.[1]);
 
 const nothing = async () => {};
+const normalizer = createNormalizer({ secrets: "mask", dropFields: [], alertMaxAgeMs: 7 * DAY_MS });
 
 /** A service, a state store and sinks in memory, on virtual time, for the real pipeline to run in. */
 export class World {
   time = new VirtualTime(START);
   service = new ModelService();
-  values = new Map<string, { text: string; version: string }>();
+  values: Values = new Map();
   archives = { archive: new Map<string, Entry[]>(), mirror: new Map<string, Entry[]>() };
   index = new Map<string, Entry>();
   stream: { entry: Entry; by: Process }[] = [];
+  /** Every document that a sink stored, in order. */
+  writes: { sink: SinkName; entry: Entry; by: Process }[] = [];
+  /** The name under which the job knows each sink. */
+  addresses = Object.fromEntries(SINKS.map((sink) => [sink, sink as string]));
+  /** The sinks whose every call fails. */
+  down = new Set<SinkName>();
   warnings: string[] = [];
   random: () => number;
   #versions = 0;
@@ -41,16 +49,29 @@ export class World {
     this.service.projects = Array.from({ length: projects }, (_, index) => guid(index + 1));
   }
 
-  /** A new process, and the job that it runs. */
-  spawn({ faults = [] as Fault[], budget = Infinity, skewMs = 0, ...options } = {}) {
+  /** A new process, and the job that it runs. `values` is its state, and `into` its sinks. */
+  spawn({
+    faults = [] as Fault[],
+    budget = Infinity,
+    skewMs = 0,
+    serviceSkewMs = 0,
+    hidden = [] as string[],
+    lie = undefined,
+    values = this.values,
+    into = this.sinks,
+    ...options
+  } = {}) {
     const process = new Process(this.time, this.random, faults, skewMs);
-    const log = { ...silentLog, warn: (_fields: unknown, message: string) => void this.warnings.push(message) };
+    const warn = (_fields: unknown, message: string) => {
+      this.warnings.push(message);
+      process.trace?.(`warns: ${message}`);
+    };
     const job = {
-      source: this.service.client(process, budget),
-      state: this.#store(process),
-      sinks: this.sinks.map((name) => this.sink(process, name)),
-      normalizer: createNormalizer({ secrets: "mask", dropFields: [], alertMaxAgeMs: 7 * DAY_MS }),
-      runtime: { clock: process.clock, random: this.random, log },
+      source: this.service.client(process, { budget, serviceSkewMs, hidden, lie }, skewMs),
+      state: this.#store(process, values),
+      sinks: into.map((name) => this.sink(process, name)),
+      normalizer,
+      runtime: { clock: process.clock, random: this.random, log: { ...silentLog, warn } },
       signal: process.stop.signal,
       leaseTtlMs: 6000,
       ...options,
@@ -68,54 +89,75 @@ export class World {
     return [...this.archives[name].values()].flat();
   }
 
-  sink(process: Process, name: SinkName) {
-    const common = { name, check: nothing, close: nothing };
-    if (name === "archive" || name === "mirror") return { ...common, ...this.#archive(process, name) };
-    const write = (effect: (entries: Entry[]) => { index: number; reason: string }[]) => (batch: Batch) =>
-      process.operate(name, "write", () => effect(batch.entries));
-    if (name === "stream") {
-      const append = (entries: Entry[]) => {
-        this.stream.push(...entries.map((entry) => ({ entry, by: process })));
-        return [];
-      };
-      return { ...common, write: write(append) };
-    }
-    const lookup = (ids: string[]) =>
-      process.operate(name, "lookup", () => ids.flatMap((id) => this.index.get(id) ?? []));
-    return {
-      ...common,
-      lookup,
-      write: write((entries) => entries.flatMap((entry, index) => this.#upsert(entry, index))),
+  /** The documents that a sink holds. */
+  contents(sink: SinkName) {
+    if (isArchive(sink)) return this.archived(sink);
+    return sink === "index" ? [...this.index.values()] : this.stream.map(({ entry }) => entry);
+  }
+
+  sink(process: Process, sink: SinkName) {
+    const name = this.addresses[sink];
+    const check = async () => {
+      if (!this.down.has(sink)) return;
+      process.struck.push({ kind: "down", target: sink });
+      process.trace?.(`${sink} is down`);
+      throw new SinkError(`${name} is down`);
     };
+    const call = async <T>(operation: string, effect: () => T) => {
+      await check();
+      return process.operate(sink, operation, effect);
+    };
+    const note = (entry: Entry) => {
+      this.writes.push({ sink, entry, by: process });
+      process.trace?.(`  ${sink} stores ${short(entry.id)}v${versionOf(entry)} as revision ${entry.revision}`);
+    };
+    const methods = isArchive(sink)
+      ? this.#archive(this.archives[sink], call, note)
+      : this.#sink(sink, process, call, note);
+    return { name, check, close: nothing, ...methods };
   }
 
-  #upsert(entry: Entry, index: number) {
-    if (this.service.events.find(({ id }) => id === entry.id)?.refused) return [{ index, reason: "mapping" }];
-    if (entry.observedAt >= (this.index.get(entry.id)?.observedAt ?? 0)) this.index.set(entry.id, entry);
-    return [];
+  #sink(sink: SinkName, by: Process, call, note) {
+    const append = (entry: Entry) => {
+      this.stream.push({ entry, by });
+      note(entry);
+      return [];
+    };
+    const upsert = (entry: Entry, index: number) => {
+      if (this.service.events.find(({ id }) => id === entry.id)?.refused) return [{ index, reason: "mapping" }];
+      if (entry.observedAt < (this.index.get(entry.id)?.observedAt ?? 0)) return [];
+      this.index.set(entry.id, entry);
+      note(entry);
+      return [];
+    };
+    const write = ({ entries }: Batch) => call("write", () => entries.flatMap(sink === "index" ? upsert : append));
+    const lookup = (ids: string[]) => call("lookup", () => ids.flatMap((id) => this.index.get(id) ?? []));
+    return sink === "index" ? { write, lookup } : { write };
   }
 
-  #archive(process: Process, name: "archive" | "mirror") {
-    const objects = this.archives[name];
+  #archive(objects: Map<string, Entry[]>, call, note) {
+    const create = ({ key, entries }: Batch) => {
+      if (objects.has(key)) return false;
+      objects.set(key, entries);
+      entries.forEach(note);
+      return true;
+    };
     return {
-      create: ({ key, entries }: Batch) =>
-        process.operate(name, "create", () => !objects.has(key) && Boolean(objects.set(key, entries))),
+      create: (batch: Batch) => call(`create ${batch.key}`, () => create(batch)),
       read: (key: string) =>
-        process.operate(name, "read", () => (objects.has(key) ? { key, entries: objects.get(key) ?? [] } : undefined)),
+        call(`read ${key}`, () => (objects.has(key) ? { key, entries: objects.get(key) } : undefined)),
       async *keys(prefix: string) {
-        yield* await process.operate(name, "keys", () =>
-          [...objects.keys()].filter((key) => key.startsWith(prefix)).sort(),
-        );
+        yield* await call("keys", () => [...objects.keys()].filter((key) => key.startsWith(prefix)).sort());
       },
     };
   }
 
-  #store(process: Process) {
-    const { values } = this;
+  #store(process: Process, values: Values) {
     const put = (key: string, text: string, expected?: string) => {
       if (values.get(key)?.version !== expected) return undefined;
       const version = String(++this.#versions);
       values.set(key, { text, version });
+      process.trace?.(`  value ${text}`);
       // A client that retries after a lost reply sees a conflict with its own write.
       return this.random() < 0.02 ? undefined : version;
     };
@@ -127,9 +169,6 @@ export class World {
       put: (key: string, text: string, version?: string) =>
         process.operate("state", `put ${key}`, () => put(key, text, version)),
       delete: (key: string) => process.operate("state", `delete ${key}`, () => void values.delete(key)),
-      list: () => {
-        throw new Error("Correctness must not depend on listing the state");
-      },
     };
   }
 }

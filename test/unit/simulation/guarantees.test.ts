@@ -1,18 +1,56 @@
-import fc from "fast-check";
+// SIMULATION_RUNS histories are played, numbered from SIMULATION_SEED.
+// SIMULATION_HISTORY=N plays history N alone, shrinks it if it fails, and prints its operations.
+
 import { expect, it } from "vitest";
-import { play } from "../../support/simulation/play.js";
+import { COMMANDS } from "../../support/simulation/commands.js";
+import { HAPPENINGS } from "../../support/simulation/happenings.js";
+import { groupBy } from "../../support/simulation/lists.js";
+import { play, shrink } from "../../support/simulation/play.js";
 import { FAULTS } from "../../support/simulation/process.js";
-import { scenarios } from "../../support/simulation/scenario.js";
+import { scenarioOf } from "../../support/simulation/scenario.js";
+import { LIES } from "../../support/simulation/service.js";
 
-const numRuns = Number(process.env.SIMULATION_RUNS ?? 200);
-const seed = Number(process.env.SIMULATION_SEED ?? 1);
+const runs = Number(process.env.SIMULATION_RUNS ?? 150);
+const first = Number(process.env.SIMULATION_SEED ?? 1);
+const single = process.env.SIMULATION_HISTORY;
 
-it(`keeps guarantees 1 to 4 in ${numRuns} random histories`, { timeout: 60_000 + numRuns * 1000 }, async () => {
-  const struck = new Map();
-  const property = fc.asyncProperty(scenarios, async (scenario) => {
-    for (const kind of await play(scenario)) struck.set(kind, (struck.get(kind) ?? 0) + 1);
-  });
-  await fc.assert(property, { numRuns, seed });
-  console.info(`${numRuns} histories, faults that struck:`, Object.fromEntries(struck));
-  expect([...struck.keys()].sort()).toEqual([...FAULTS].sort());
+/** The checks that apply only in some situations note when they did. */
+const SITUATIONS = [
+  "our clock is wrong",
+  "the service's clock is wrong",
+  "a project vanishes",
+  "a run goes on without a sink",
+  "rows are counted",
+  "a sync must choose",
+  "a replay into the archive",
+  "a replay into the mirror",
+  "a replay into the index",
+];
+
+it.skipIf(single)(`keeps the guarantees in ${runs} random histories`, { timeout: 60_000 + runs * 1000 }, async () => {
+  const occurred = {};
+  const failures = [];
+  for (let seed = first; seed < first + runs; seed++) {
+    const { violation, seen } = await play(scenarioOf(seed));
+    for (const kind of seen) occurred[kind] = (occurred[kind] ?? 0) + 1;
+    if (violation) failures.push({ seed, violation });
+  }
+  console.info(`Of ${runs} histories, so many had each of these:`, JSON.stringify(occurred));
+  const report = [...groupBy(failures, ({ violation }) => violation.kind).values()].map(
+    (same) => `${same.length} x ${same[0].violation.message} (histories ${same.slice(0, 12).map(({ seed }) => seed)})`,
+  );
+  if (report.length > 0) expect.fail(`To see one, set SIMULATION_HISTORY to its number.\n${report.join("\n")}`);
+  const expected = [...Object.keys({ ...COMMANDS, ...HAPPENINGS }), ...FAULTS, ...LIES, ...SITUATIONS];
+  expect(expected.filter((kind) => !occurred[kind])).toEqual([]);
+});
+
+it.runIf(single)(`keeps the guarantees in history ${single}`, { timeout: 600_000 }, async () => {
+  let scenario = scenarioOf(Number(single));
+  const failed = (await play(scenario)).violation;
+  if (failed) scenario = await shrink(scenario, failed.kind);
+  const lines = [JSON.stringify({ ...scenario, steps: undefined })];
+  const { violation } = await play(scenario, (line) => lines.push(line));
+  // Every id starts with the same zeros.
+  console.info(lines.join("\n").replaceAll("00000000-0000-4000-8000-000000000", ""));
+  if (violation) throw violation;
 });

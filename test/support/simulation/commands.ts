@@ -1,0 +1,46 @@
+import { BreachpipeError } from "../../../src/errors.js";
+import { dropFailures, listFailures, retryFailures } from "../../../src/operations/failures.js";
+import { replay } from "../../../src/operations/replay.js";
+import { verify } from "../../../src/operations/verify.js";
+import { backfill } from "../../../src/pipeline/backfill.js";
+import { reconcile } from "../../../src/pipeline/reconcile.js";
+import { sync } from "../../../src/pipeline/sync.js";
+import { outcomeOf } from "../../../src/result.js";
+import { DAY_MS } from "../../../src/time.js";
+import type { History, Run } from "./history.js";
+import { collect, some } from "./lists.js";
+import { START } from "./world.js";
+
+export const SINCE = START - 30 * DAY_MS;
+
+/** The steps that start a process. Each gives its command's result. */
+export const COMMANDS: Record<string, (job, run: Run, history: History) => Promise<unknown>> = {
+  // `--since 30d` is worked out by our clock, and is as wrong as that is.
+  sync: (job, { step }) => sync(job, { since: SINCE + (step.skewMs ?? 0) }),
+  backfill: (job) => backfill(job),
+  shard: (job, { step }) => backfill(job, { shard: { index: step.shard, count: 2 } }),
+  reconcile: (job, { step }) => reconcile(job, { from: step.from, label: step.label, undated: true }),
+  retry: (job) => retryFailures(job),
+  verify: (job) => verify(job),
+  repair: (job) => verify(job, { repair: true }),
+
+  // As on the command line, a replay has filters of its own, and no API.
+  replay: ({ source: _api, acceptChanges: _accepted, ...job }, { step, process }, { world }) =>
+    replay({ ...job, filters: step.filters }, world.sink(process, step.source), step.range),
+
+  async drop(job, { step }, history) {
+    try {
+      const queued = (await collect(listFailures(job))).map(({ id }) => id);
+      const ids = some(queued, step);
+      for (const id of ids) history.dropped.add(id);
+      if (ids.length > 0) await dropFailures(job, ids);
+      return { status: "complete" };
+    } catch (error) {
+      if (!(error instanceof BreachpipeError)) throw error;
+      return outcomeOf(error);
+    }
+  },
+};
+
+/** The commands that list the projects and deliver from the API. */
+export const LOADS = ["sync", "backfill", "shard", "reconcile", "retry"];

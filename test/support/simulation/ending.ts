@@ -1,0 +1,143 @@
+// How every history ends: the troubles stop, and an operator does what the runbook says, one remedy at a time.
+// Each remedy is checked before the next, so that a stronger one cannot hide what a weaker one left undone.
+import { DAY_MS } from "../../../src/time.js";
+import { asksForReplay, checkRun, countedRows } from "./checks/runs.js";
+import { demand, describe, isComplete, MARGIN_MS, needsMending, passesRisk, passesType } from "./checks/terms.js";
+import type { History } from "./history.js";
+import { Moment } from "./moment.js";
+import { short } from "./service.js";
+import { isArchive, SINKS, START, versionOf } from "./world.js";
+
+const EVERYTHING = { act: "reconcile", from: START - 71 * DAY_MS, label: "the ending" };
+
+export async function end(history: History) {
+  const { world, scenario } = history;
+  await world.time.run(world.time.sleep(120_000 + scenario.idleMs));
+  await theLagIsTrue(history);
+  world.down.clear();
+  await catchUp(history);
+  await emptyTheQueue(history);
+  await reconcile(history);
+  await mend(history);
+  await verify(history);
+}
+
+async function succeed(history: History, step) {
+  const run = await history.perform(step);
+  await checkRun(history, run);
+  const onlyItemsFailed = run.result.reason === "items" || (step.act === "replay" && run.result.failed > 0);
+  demand(isComplete(run) || onlyItemsFailed, `The last ${step.act} fails`, () => describe(run));
+  return run;
+}
+
+/** Guarantee 7: no project looks fresher than the last `sync` that the service showed it to. */
+async function theLagIsTrue({ world, runs }: History) {
+  const now = new Moment(world);
+  const { projects } = await now.status();
+  for (const [index, id] of world.service.projects.entries()) {
+    const syncs = runs.filter(({ step }) => step.act === "sync" && !step.hidden?.includes(index));
+    if (!syncs.some(isComplete)) continue;
+    const least = now.at - Math.max(...syncs.map(({ after }) => after.at)) - MARGIN_MS;
+    const lag = projects.find((project) => project.id === id)?.lag_seconds;
+    demand(lag * 1000 >= least, "The status hides a lag", () => `${lag} s for ${short(id)}, and not ${least / 1000} s`);
+  }
+}
+
+async function catchUp(history: History) {
+  const { world, scenario } = history;
+  const first = await history.perform({ act: scenario.catchUp });
+  await checkRun(history, first);
+  let last = first;
+  if (asksForReplay(first)) {
+    const address = /replay --source ([\w-]+)/.exec(first.result.message)[1];
+    await succeed(history, { act: "replay", source: SINKS.find((sink) => world.addresses[sink] === address) });
+  }
+  if (!isComplete(first)) last = await succeed(history, { act: scenario.catchUp });
+  const { owed = [], projects } = await last.after.status();
+  const debts = owed.filter(({ sink }) => world.sinks.some((own) => world.addresses[own] === sink));
+  const isOpen = debts.length > 0 || projects.some((project) => project.pending_batches > 0);
+  demand(!isOpen, "Unfinished after a complete run", () => JSON.stringify({ owed, projects }));
+}
+
+async function emptyTheQueue(history: History) {
+  const { world, lives } = history;
+  for (const { event } of lives.values()) Object.assign(event, { failing: false, refused: false });
+  const addresses = world.sinks.map((sink) => world.addresses[sink]);
+  const stuck = async () =>
+    [...(await new Moment(world).queue()).values()].filter(
+      // A document that waits for a sink which the job no longer has may stay queued.
+      ({ id, sinks }) =>
+        lives.get(id).removedAt === Infinity && (!sinks || sinks.every((sink) => addresses.includes(sink))),
+    );
+  if ((await stuck()).length === 0) return;
+  // Longer than the longest wait between two attempts.
+  await world.time.run(world.time.sleep(2 * DAY_MS));
+  await succeed(history, { act: "sync" });
+  const waiting = (await stuck()).filter(({ status }) => status !== "parked");
+  demand(waiting.length === 0, "A queued item is not tried again", () => JSON.stringify(waiting));
+  if ((await stuck()).length > 0) await succeed(history, { act: "retry" });
+  const left = await stuck();
+  demand(left.length === 0, "A queued item is not tried again", () => JSON.stringify(left));
+}
+
+async function reconcile(history: History) {
+  const { world, dropped } = history;
+  // A dropped item comes back when its summary changes.
+  for (const event of world.service.events) if (dropped.has(event.id)) history.change(event, 1000);
+  const run = await succeed(history, EVERYTHING);
+  await everySinkIsCurrent(history, "Lost for good", (sink, id) => needsMending(history, sink, id));
+  if (await run.before.isSettled()) {
+    const [counted, { length }] = [countedRows(run.result), world.service.events];
+    demand(counted === length, "The counts do not add up", () => `${run.name} counts ${counted} of ${length} rows`);
+  }
+  if (Object.keys(history.filters).length === 0) return;
+  history.filters = {};
+  await succeed(history, EVERYTHING);
+  await everySinkIsCurrent(history, "Lost for good", (sink, id) => needsMending(history, sink, id));
+}
+
+async function mend(history: History) {
+  const { world, scenario, foreign, lost } = history;
+  const hasNewSink = world.sinks.length > scenario.sinks.length;
+  if (hasNewSink || foreign.size > 0) {
+    const sources = world.sinks.filter((sink) => isArchive(sink) && world.archived(sink).length > 0);
+    for (const source of sources) await succeed(history, { act: "replay", source });
+  }
+  const hasNoSource = hasNewSink && !scenario.sinks.some(isArchive);
+  if (lost.size > 0 || foreign.size > 0 || hasNoSource)
+    await checkRun(history, await history.perform({ act: "repair" }));
+  if (foreign.size > 0) await succeed(history, EVERYTHING);
+  await everySinkIsCurrent(history, "Not mended", () => false);
+}
+
+async function everySinkIsCurrent(history: History, kind: string, isExcused: (sink, id: string) => boolean) {
+  const { world, filters } = history;
+  const now = new Moment(world);
+  for (const { id, type, risk, version } of world.service.events) {
+    // An event that a sink has is followed below the least risk too.
+    const isFollowed = !history.foreign.has(id) && history.scenario.sinks.some((sink) => now.newest(sink, id));
+    if (!passesType(type, filters) || !(passesRisk(risk, filters) || isFollowed)) continue;
+    for (const sink of world.sinks.filter((sink) => !isExcused(sink, id))) {
+      const entry = now.newest(sink, id);
+      if (entry && versionOf(entry) === version) continue;
+      demand((await now.queue()).has(id), kind, () => `the ${sink} ${entry ? "is behind on" : "lacks"} ${short(id)}`);
+    }
+  }
+}
+
+/** Only what the service no longer has may be beyond repair. */
+async function verify(history: History) {
+  const run = await history.perform({ act: "verify" });
+  const { reason, differences } = run.result;
+  const isBeyondRepair = ({ kind, sink, id }) =>
+    ["missing", "stale"].includes(kind) &&
+    history.lives.get(id).removedAt < Infinity &&
+    needsMending(
+      history,
+      SINKS.find((own) => history.world.addresses[own] === sink),
+      id,
+    );
+  const isExplained =
+    isComplete(run) || (reason === "difference" && differences.length > 0 && differences.every(isBeyondRepair));
+  demand(isExplained, "Verify finds a difference", () => `${describe(run)} ${JSON.stringify(differences)}`);
+}
