@@ -1,6 +1,7 @@
-import { access, open, readdir } from "node:fs/promises";
+import { randomUUID } from "node:crypto";
+import { access, open, rename, unlink } from "node:fs/promises";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { errorCode } from "./errors.js";
 
 export function isMissing(error: unknown): boolean {
@@ -21,15 +22,44 @@ export async function exists(path: string): Promise<boolean> {
   return (await unlessMissing(access(path).then(() => true))) ?? false;
 }
 
-/** The files under `root/folder` (empty, or ending in a slash), sorted, as paths from the root. Skips hidden ones. */
-export async function* walk(root: string, folder: string): AsyncGenerator<string> {
-  const children = (await unlessMissing(readdir(join(root, folder), { withFileTypes: true }))) ?? [];
-  const names = children.map((child) => (child.isDirectory() ? `${child.name}/` : child.name));
-  for (const name of names.sort()) {
-    if (name.startsWith(".")) continue;
-    if (name.endsWith("/")) yield* walk(root, folder + name);
-    else yield folder + name;
+export interface Permissions {
+  /** Absent: for the owner alone. */
+  mode?: number;
+  /** Absent: this process's user. */
+  owner?: { uid: number; gid: number };
+}
+
+/** What a crash may leave of `withStagedFile`. */
+export const STAGED_NAME = /^(\.breachpipe-)?[0-9a-f-]{36}\.part$/;
+
+/** Writes a temporary file in `folder` and flushes it, for `publish` to give it its name in one step. */
+export async function withStagedFile<T>(
+  folder: string,
+  data: string | Uint8Array,
+  publish: (staged: string) => Promise<T>,
+  { mode, owner }: Permissions = {},
+): Promise<T> {
+  const staged = join(folder, `.breachpipe-${randomUUID()}.part`);
+  const handle = await open(staged, "wx", 0o600);
+  try {
+    try {
+      if (mode !== undefined) await handle.chmod(mode);
+      if (owner && owner.uid !== (await handle.stat()).uid) await handle.chown(owner.uid, owner.gid);
+      await handle.writeFile(data);
+      await handle.sync();
+    } finally {
+      await handle.close();
+    }
+    return await publish(staged);
+  } finally {
+    await unlink(staged).catch(() => {});
   }
+}
+
+/** Readers see the old content or the new, and never a part. It is on disk when this resolves. */
+export async function replaceFile(path: string, data: string | Uint8Array, permissions?: Permissions): Promise<void> {
+  await withStagedFile(dirname(path), data, (staged) => rename(staged, path), permissions);
+  await syncFolder(dirname(path));
 }
 
 export async function syncFolder(path: string): Promise<void> {

@@ -1,18 +1,27 @@
 import { SinkError } from "../errors.js";
-import { decode, encode } from "./encoding.js";
+import { compress, decode, toNdjson } from "./entry.js";
 import type { Archive, Compression } from "./sink.js";
+import { checkedKey } from "./store.js";
 
 /** Where an archive keeps its bytes. Paths are relative to the location and use slashes. */
-export interface Objects extends Pick<Archive, "name" | "check" | "close"> {
+export interface Objects extends Pick<Archive, "name" | "check" | "checkRemoval" | "close"> {
   /** Atomic, durable and create-only. False when the path is taken. */
   create(path: string, bytes: Buffer, signal: AbortSignal): Promise<boolean>;
+  /** Atomic and durable, whether the path is taken or not. */
+  overwrite(path: string, bytes: Buffer, signal: AbortSignal): Promise<void>;
+  /** With any older versions. A missing path is no error. */
+  remove(path: string, signal: AbortSignal): Promise<void>;
+  /** Where objects have versions: removes all but the current ones of a path, or under a folder. */
+  purge?(pathOrFolder: string, signal: AbortSignal): Promise<void>;
   has(path: string, signal: AbortSignal): Promise<boolean>;
   read(path: string, signal: AbortSignal): Promise<Uint8Array | undefined>;
   /** Every path under a folder, sorted. */
   list(folder: string, signal: AbortSignal): AsyncIterable<string>;
 }
 
-const EVENTS = "events/";
+export const EVENTS = "events/";
+export const NOTES = "notes/";
+const COMPRESSIONS = ["gzip", "none"] as const;
 const EXTENSIONS: Record<Compression, string> = { none: ".ndjson", gzip: ".ndjson.gz" };
 const OTHER: Record<Compression, Compression> = { none: "gzip", gzip: "none" };
 // Keys come back from the state and from listings. None may lead out of events/ or name a hidden file.
@@ -27,15 +36,19 @@ export function createArchive(objects: Objects, preferred: Compression): Archive
     return EVENTS + key + extension;
   }
 
+  const notePath = (name: string): string => `${NOTES}${checkedKey(name, objects.name)}.json`;
+
   return {
     name: objects.name,
     check: (signal) => objects.check(signal),
+    checkRemoval: (signal) => objects.checkRemoval(signal),
+    writeNote: async (name, text, signal) => objects.overwrite(notePath(name), Buffer.from(text), signal),
     close: () => objects.close(),
 
     async create({ key, entries, compression = preferred }, signal) {
       signal.throwIfAborted();
       const twin = pathOf(key, EXTENSIONS[OTHER[compression]]);
-      const [taken, bytes] = await Promise.all([objects.has(twin, signal), encode(entries, compression)]);
+      const [taken, bytes] = await Promise.all([objects.has(twin, signal), compress(toNdjson(entries), compression)]);
       return !taken && objects.create(pathOf(key, EXTENSIONS[compression]), bytes, signal);
     },
 
@@ -45,6 +58,37 @@ export function createArchive(objects: Objects, preferred: Compression): Archive
         const path = pathOf(key, EXTENSIONS[compression]);
         const bytes = await objects.read(path, signal);
         if (bytes) return { key, compression, entries: await decode(bytes, compression, `${path} in ${objects.name}`) };
+      }
+      return undefined;
+    },
+
+    async replace({ key, entries, compression = preferred }, signal) {
+      signal.throwIfAborted();
+      // A key that was copied by hand may stand under both compressions, and neither may keep the old entries.
+      const stored: Compression[] = [];
+      for (const each of COMPRESSIONS) if (await objects.has(pathOf(key, EXTENSIONS[each]), signal)) stored.push(each);
+      for (const each of stored.length > 0 ? stored : [compression]) {
+        await objects.overwrite(pathOf(key, EXTENSIONS[each]), await compress(toNdjson(entries), each), signal);
+      }
+      for (const each of COMPRESSIONS) await objects.purge?.(pathOf(key, EXTENSIONS[each]), signal);
+    },
+
+    async remove(key, signal) {
+      signal.throwIfAborted();
+      for (const each of COMPRESSIONS) await objects.remove(pathOf(key, EXTENSIONS[each]), signal);
+    },
+
+    async purge(prefix, signal) {
+      const folder = pathOf(prefix);
+      await objects.purge?.(folder, signal);
+    },
+
+    async readNote(name, signal) {
+      const wanted = notePath(name);
+      // Listed first: a policy from before there were notes answers 403 to reading one, even one that is not there.
+      for await (const path of objects.list(NOTES, signal)) {
+        if (path === wanted)
+          return objects.read(path, signal).then((bytes) => bytes && new TextDecoder().decode(bytes));
       }
       return undefined;
     },

@@ -1,17 +1,40 @@
+import { type Environment, readSecret } from "../config/credentials.js";
+import { readNetwork } from "../config/network.js";
+import type { SettingsOf } from "../config/option.js";
 import type { Secret } from "../config/secret.js";
 import type { Network } from "../net/network.js";
+import type { NetworkSettings } from "../net/options.js";
 import type { Runtime } from "../runtime.js";
+import type { Compression } from "./sink.js";
+import { OWN_OPTIONS, OWN_SECRETS } from "./table.js";
 
-/** What sinks and state stores need beside their location. */
-export interface Connection extends Runtime {
+type OwnSettings = Partial<SettingsOf<typeof OWN_OPTIONS>>;
+type SecretName = keyof typeof OWN_SECRETS;
+
+/** What sinks and state stores need beside their location. Those opened with one Connection share their clients. */
+export interface Connection extends Runtime, OwnSettings, Partial<Record<SecretName, Secret>> {
   network: Network;
   retries: number;
   requestTimeoutMs: number;
-  s3KmsKeyId?: string;
-  elasticApiKey?: Secret;
-  elasticUser?: Secret;
-  elasticPassword?: Secret;
-  splunkToken?: Secret;
-  /** Wait for indexer acknowledgement before a batch counts as delivered. */
-  splunkAck?: boolean;
+  /** Of requests to an index or Splunk. An archive's compression is fixed with each batch. */
+  compression?: Compression;
+}
+
+type Settings = OwnSettings &
+  Partial<NetworkSettings> &
+  Pick<NetworkSettings, "retries" | "requestTimeout"> &
+  Pick<Connection, "compression">;
+
+/** Picks each destination's options from the settings, and reads its secrets. */
+export function connectionFrom(
+  settings: Settings,
+  env: Environment,
+  runtime: Runtime,
+  network: Network = readNetwork(env, settings),
+): Connection {
+  const { retries, requestTimeout, compression } = settings;
+  const options = Object.entries(settings).filter(([name]) => name in OWN_OPTIONS);
+  const secrets = (Object.keys(OWN_SECRETS) as SecretName[]).map((name) => [name, readSecret(env, name)]);
+  const own: Partial<Connection> = Object.fromEntries([...options, ...secrets]);
+  return { ...own, ...runtime, network, retries, requestTimeoutMs: requestTimeout, compression };
 }

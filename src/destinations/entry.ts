@@ -1,6 +1,13 @@
+import { promisify } from "node:util";
+import { gunzip, gzip } from "node:zlib";
 import { SinkError } from "../errors.js";
-import { isObject } from "../json.js";
-import type { Entry, Stamp } from "./sink.js";
+import { isObject, parseJson } from "../json.js";
+import type { Compression, Entry, Stamp } from "./sink.js";
+
+/** Far above any batch of ours. */
+export const MAX_OBJECT_BYTES = 256 * 1024 * 1024;
+// Each chunk of output is a round trip to the thread pool, which is slow while the event loop is busy.
+const CHUNK_BYTES = 256 * 1024;
 
 export class DamagedObjectError extends SinkError {
   constructor(where: string) {
@@ -16,11 +23,76 @@ export function stampOf(document: unknown): Stamp | undefined {
   const timestamp = Date.parse(String(document["@timestamp"]));
   const observedAt = Date.parse(String(document.nordstellar.observed_at));
   if (typeof id !== "string" || typeof revision !== "number" || typeof fingerprint !== "string") return undefined;
-  return Number.isNaN(timestamp + observedAt) ? undefined : { id, revision, fingerprint, timestamp, observedAt };
+  if (Number.isNaN(timestamp + observedAt)) return undefined;
+  const projectId = isObject(document.organization) ? document.organization.id : undefined;
+  return { id, revision, fingerprint, timestamp, observedAt, ...(typeof projectId === "string" && { projectId }) };
 }
 
 export function toEntry(document: object): Entry {
   const stamp = stampOf(document);
   if (!stamp) throw new TypeError("A document lacks its identifying fields");
   return Object.assign(stamp, { json: JSON.stringify(document) });
+}
+
+/** Joining the texts first would make one more copy of a large document. */
+export function joinBytes(texts: string[]): Buffer {
+  const bytes = Buffer.allocUnsafe(texts.reduce((size, text) => size + Buffer.byteLength(text), 0));
+  let offset = 0;
+  for (const text of texts) offset += bytes.write(text, offset);
+  return bytes;
+}
+
+export const toNdjson = (entries: Entry[]): Buffer => joinBytes(entries.flatMap(({ json }) => [json, "\n"]));
+
+export async function compress(bytes: Buffer, compression: Compression): Promise<Buffer> {
+  return compression === "gzip" ? promisify(gzip)(bytes, { chunkSize: CHUNK_BYTES }) : bytes;
+}
+
+/** Reads NDJSON line by line. `where` names the object in the error. */
+export async function decode(stored: Uint8Array, compression: Compression, where: string): Promise<Entry[]> {
+  const decoder = new TextDecoder("utf-8", { fatal: true });
+  const entries: Entry[] = [];
+  try {
+    const options = { chunkSize: CHUNK_BYTES, maxOutputLength: MAX_OBJECT_BYTES };
+    const bytes = compression === "gzip" ? await promisify(gunzip)(stored, options) : stored;
+    for (let start = 0, end = 0; start < bytes.length; start = end) {
+      end = bytes.indexOf(0x0a, start) + 1 || bytes.length;
+      const json = decoder.decode(bytes.subarray(start, end)).trim();
+      if (json === "") continue;
+      const stamp = stampOf(parseJson(json));
+      if (!stamp) throw new DamagedObjectError(where);
+      entries.push({ ...stamp, json });
+    }
+  } catch {
+    throw new DamagedObjectError(where);
+  }
+  return entries;
+}
+
+/** An entry with its position in the batch. */
+export interface Placed {
+  index: number;
+  entry: Entry;
+}
+
+/** The entries in order, in groups that fit one request. `envelopeBytes` is added to each. A larger entry goes alone. */
+export function* groupsOf(entries: Entry[], maxBytes: number, envelopeBytes: number): Iterable<Placed[]> {
+  let group: Placed[] = [];
+  let bytes = 0;
+  for (const [index, entry] of entries.entries()) {
+    const size = Buffer.byteLength(entry.json) + envelopeBytes;
+    if (group.length > 0 && bytes + size > maxBytes) {
+      yield group;
+      group = [];
+      bytes = 0;
+    }
+    group.push({ index, entry });
+    bytes += size;
+  }
+  if (group.length > 0) yield group;
+}
+
+export function halves<Item>(items: Item[]): Item[][] {
+  const half = Math.ceil(items.length / 2);
+  return [items.slice(0, half), items.slice(half)];
 }

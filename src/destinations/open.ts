@@ -1,20 +1,17 @@
 import type { Connection } from "./connection.js";
-import type { Location } from "./location.js";
+import type { Location, StateLocation } from "./location.js";
 import type { Archive, Sink } from "./sink.js";
+import type { StateStore } from "./store.js";
+import { destinationOf } from "./table.js";
 
-/** Creates nothing and sends nothing. A back end is imported only when it is used, since clients are slow to load. */
-export async function openSink(location: Location, connection: Connection): Promise<Sink | Archive> {
-  switch (location.kind) {
-    case "folder":
-      return (await import("./folder/index.js")).openFolderArchive(location);
-    case "stdout":
-      return (await import("./stdout/index.js")).openStdoutSink(location);
-    case "s3":
-      return (await import("./s3/index.js")).openS3Archive(location, connection);
-    case "elasticsearch":
-    case "opensearch":
-      return (await import("./elasticsearch/index.js")).openElasticSink(location, connection);
-    case "splunk":
-      return (await import("./splunk/index.js")).openSplunkSink(location, connection);
-  }
+/** Creates nothing and sends nothing. A routed location must be given its route first. */
+export function openSink(location: Location, connection: Connection): Promise<Sink | Archive> {
+  return destinationOf(location).openSink(location, connection);
+}
+
+/** The location is the state's own folder, prefix or index. Creates nothing and sends nothing. */
+export async function openStore(location: StateLocation, connection: Connection): Promise<StateStore> {
+  const { openStore } = destinationOf(location);
+  if (!openStore) throw new TypeError(`${location.name} cannot hold the state`);
+  return openStore(location, connection);
 }

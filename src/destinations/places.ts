@@ -1,8 +1,8 @@
-import { join, sep } from "node:path";
+import { sep } from "node:path";
 import { UsageError } from "../errors.js";
-import { elasticLocation, folderLocation, type Location, type StateLocation, s3Location } from "./location.js";
-
-const STATE_INDEX_PREFIX = "state-breachpipe-";
+import { ROUTE } from "./destination.js";
+import { isRoute, isRouted, type Location, routeLocation, type StateLocation } from "./location.js";
+import { destinationOf } from "./table.js";
 
 export interface StatePlace {
   location: StateLocation;
@@ -10,13 +10,13 @@ export interface StatePlace {
   beside?: string;
 }
 
-export function canHoldState(location: Location): location is StateLocation {
-  return location.kind !== "splunk" && location.kind !== "stdout";
-}
+export const canHoldState = (location: Location): location is StateLocation => "openStore" in destinationOf(location);
 
-/** One server answers to both product names. */
-const identity = (location: Location): string => location.name.replace(/^opensearch\+/, "elasticsearch+");
+/** The same for two names of one place. It ends in a slash, so that it begins the identity of what lies inside. */
+const identity = (location: Location): string =>
+  `${(destinationOf(location).identity?.(location) ?? location.name).replaceAll(sep, "/")}/`;
 const same = (one: Location, other: Location): boolean => identity(one) === identity(other);
+const placeBeside = (sink: StateLocation): StateLocation => destinationOf(sink).stateBeside?.(sink) as StateLocation;
 
 export function requireSinks(sinks: Location[] = []): Location[] {
   if (sinks.length === 0) {
@@ -27,34 +27,48 @@ export function requireSinks(sinks: Location[] = []): Location[] {
   return sinks;
 }
 
-function placeBeside(sink: StateLocation): StateLocation {
-  if (sink.kind === "folder") return folderLocation(join(sink.path, "state"));
-  if (sink.kind === "s3") return s3Location(sink.bucket, `${sink.prefix}state/`);
-  return elasticLocation(sink.kind, sink.url, STATE_INDEX_PREFIX + sink.index);
-}
-
 /** Where the state lives, given `--sink` and `--state`. The `source` of a replay was a sink once. */
 export function statePlace(sinks: Location[] = [], state?: StateLocation, source?: Location): StatePlace {
   const holders = sinks.filter(canHoldState);
   const location = state
-    ? namedPlace(state, source ? [...holders, source] : holders)
+    ? namedPlace(state, source ? [...sinks, source] : sinks)
     : placeBeside(onlyHolder(holders, sinks));
-  const host = holders.find((sink) => `${location.name}/`.replaceAll(sep, "/").startsWith(eventsPrefix(sink)));
+  const host = holders.find((sink) => identity(location).startsWith(`${identity(sink)}events/`));
   if (host) {
     throw new UsageError(`The state would lie among the documents of ${host.name}. Pass --state with another place.`);
   }
   return { location, beside: holders.find((sink) => same(placeBeside(sink), location))?.name };
 }
 
-const eventsPrefix = (sink: StateLocation): string => `${sink.name.replaceAll(sep, "/")}/events/`;
+function namedPlace(state: StateLocation, sinks: Location[]): StateLocation {
+  if (isRouted(state)) throw new UsageError(`One state serves all projects. Take ${ROUTE} out of --state.`);
+  const host = sinks.find((sink) => isRouted(sink) && liesInRoutedPlace(state, sink));
+  if (host) {
+    throw new UsageError(
+      `The state holds all projects, and would lie in what could be one project's place in ${host.name}. Pass ` +
+        "--state with a place outside it.",
+    );
+  }
+  const sink = sinks.find((each) => same(each, state));
+  // A sink's name, which is what an error suggests for --state, lacks the settings that reach it.
+  if (sink) return placeBeside({ ...sink, ...state });
+  return (destinationOf(state).stateNamed?.(state) ?? state) as StateLocation;
+}
 
-function namedPlace(state: StateLocation, holders: Location[]): StateLocation {
-  const needsPrefix = "index" in state && !state.index.startsWith(STATE_INDEX_PREFIX);
-  return needsPrefix || holders.some((sink) => same(sink, state)) ? placeBeside(state) : state;
+/** Tries each route that the state's name could hold where the sink's has its placeholder. */
+function liesInRoutedPlace(state: Location, sink: Location): boolean {
+  const rest = identity(state).slice(identity(sink).indexOf(ROUTE));
+  const routes = Array.from(rest, (_, index) => rest.slice(0, index + 1)).filter(isRoute);
+  return routes.some((route) => identity(state).startsWith(identity(routeLocation(sink, route))));
 }
 
 function onlyHolder([first, ...others]: StateLocation[], sinks: Location[]): StateLocation {
   if (sinks.length === 0) throw new UsageError("Say where the state is: pass the job's --sink, or its --state.");
+  if (sinks.some(isRouted)) {
+    throw new UsageError(
+      `With ${ROUTE} in a sink, one state holds all projects. Pass --state with a place of its own.`,
+    );
+  }
   if (!first) {
     throw new UsageError(
       "Splunk and standard output cannot hold the state. Pass --state with a folder, S3 or an index.",

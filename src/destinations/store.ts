@@ -1,3 +1,5 @@
+import { StateError } from "../errors.js";
+
 export interface Stored {
   text: string;
   /** Opaque. It changes whenever the text does. */
@@ -6,7 +8,7 @@ export interface Stored {
 
 /**
  * Small versioned values: JSON text of up to a few megabytes. A key is lower-case letters, digits and hyphens, in parts
- * joined by slashes, and is never a folder of another key. Opening a store, `get` and `list` create nothing.
+ * joined by slashes, and is never a folder of another key. Opening a store and `get` create nothing.
  */
 export interface StateStore {
   /** The location, safe to print. */
@@ -20,9 +22,20 @@ export interface StateStore {
    * Undefined means that the condition failed. Both that and an error may follow a write that did take effect.
    */
   put(key: string, text: string, version: string | undefined): Promise<string | undefined>;
-  /** Only for keys that are never written again. A missing key is no error. */
+  /** Only for keys that are never written again. A missing key is no error. Its versions go too, if they may. */
   delete(key: string): Promise<void>;
-  /** The keys under a prefix that is empty or ends in a slash. It may lag, so correctness never depends on it. */
-  list(prefix: string): AsyncIterable<string>;
+  /**
+   * Where a store keeps history: removes all but the current value of a key, or of every key under a prefix that is
+   * empty or ends in a slash. Throws an error that says what remains.
+   */
+  purge?(keyOrPrefix: string): Promise<void>;
+  /** Proves the rights to purge. */
+  checkRemoval?(): Promise<void>;
   close(): Promise<void>;
+}
+
+/** Keys come back from stored values, and become paths. */
+export function checkedKey(key: string, store: string): string {
+  if (/^[a-z0-9-]+(\/[a-z0-9-]+)*$/.test(key)) return key;
+  throw new StateError(`${JSON.stringify(key)} is no key of the state in ${store}. Restore the state.`);
 }

@@ -1,8 +1,7 @@
-import { randomUUID } from "node:crypto";
-import { chmod, readFile, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
+import { readFile, realpath, rm, stat, writeFile } from "node:fs/promises";
 import { setTimeout } from "node:timers/promises";
 import { BreachpipeError, errorCode } from "../errors.js";
-import { unlessMissing } from "../files.js";
+import { replaceFile, unlessMissing } from "../files.js";
 import { merge } from "./merge.js";
 import { render, replacesAll, type Snapshot } from "./render.js";
 
@@ -28,7 +27,7 @@ export async function writeMetricsFile(place: string, snapshot: Snapshot): Promi
     }
     await locked(`${path}.lock`, async () => {
       const earlier = await unlessMissing(readFile(path, "utf8"));
-      await replace(path, merge(earlier ?? "", text, replacesAll(snapshot)));
+      await replaceFile(path, merge(earlier ?? "", text, replacesAll(snapshot)), { mode: FILE_MODE });
     });
   } catch (error) {
     const code = errorCode(error);
@@ -48,16 +47,4 @@ async function locked(lock: string, work: () => Promise<void>): Promise<void> {
     await (polls % LOCK_POLLS === 0 ? rm(lock, { force: true }) : setTimeout(LOCK_POLL_MS));
   }
   await work().finally(() => rm(lock, { force: true }));
-}
-
-async function replace(path: string, text: string): Promise<void> {
-  // Collectors read only names that end in .prom.
-  const temporary = `${path}.${randomUUID()}.part`;
-  try {
-    await writeFile(temporary, text, { flag: "wx" });
-    await chmod(temporary, FILE_MODE);
-    await rename(temporary, path);
-  } finally {
-    await rm(temporary, { force: true });
-  }
 }

@@ -1,11 +1,9 @@
-import { randomUUID } from "node:crypto";
-import { open, readFile, realpath, rename, rm, stat } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { readFile, realpath, stat } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
 import { decodeText } from "../config/text-file.js";
 import { BreachpipeError, errorCode, UsageError } from "../errors.js";
-import { syncFolder, unlessMissing } from "../files.js";
+import { replaceFile, unlessMissing, withStagedFile } from "../files.js";
 
-const MODE = 0o600;
 const MAX_TOKEN_BYTES = 16_384;
 
 const REMEDIES: Record<string, string> = {
@@ -40,9 +38,9 @@ export class TokenFile {
   static async open(given: string): Promise<TokenFile> {
     try {
       const path = (await unlessMissing(realpath(given))) ?? resolve(given);
-      const file = new TokenFile(path, await readPrevious(path));
-      await file.#stage("probe\n", async () => {});
-      return file;
+      const previous = await readPrevious(path);
+      await withStagedFile(dirname(path), "probe\n", async () => {}, { owner: previous });
+      return new TokenFile(path, previous);
     } catch (error) {
       throw error instanceof UsageError ? error : new UsageError(cannotWrite(given, error));
     }
@@ -51,8 +49,8 @@ export class TokenFile {
   /** On disk when it resolves. */
   async write(content: string | Buffer): Promise<void> {
     try {
-      await this.#stage(content, (temporary) => rename(temporary, this.path));
-      await syncFolder(dirname(this.path));
+      // When root rotates a service's token, the service must still be able to read it.
+      await replaceFile(this.path, content, { owner: this.previous });
     } catch (error) {
       throw new BreachpipeError("file", cannotWrite(this.path, error));
     }
@@ -73,25 +71,6 @@ export class TokenFile {
       () => true,
       () => false,
     );
-  }
-
-  async #stage(content: string | Buffer, use: (temporary: string) => Promise<void>): Promise<void> {
-    const temporary = join(dirname(this.path), `.breachpipe-${randomUUID()}.part`);
-    const handle = await open(temporary, "wx", MODE);
-    try {
-      try {
-        // When root rotates a service's token, the service must still be able to read it.
-        const { previous } = this;
-        if (previous && previous.uid !== (await handle.stat()).uid) await handle.chown(previous.uid, previous.gid);
-        await handle.writeFile(content);
-        await handle.sync();
-      } finally {
-        await handle.close();
-      }
-      await use(temporary);
-    } finally {
-      await rm(temporary, { force: true });
-    }
   }
 }
 

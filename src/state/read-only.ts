@@ -12,7 +12,6 @@ export function readOnly(store: StateStore): StateStore {
       return "unsaved";
     },
     delete: async () => {},
-    list: (prefix) => store.list(prefix),
     close: async () => {},
   };
 }

@@ -4,8 +4,7 @@ import { readdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, it, onTestFinished } from "vitest";
-import { openSink } from "../../src/destinations/open.js";
-import { openStore } from "../../src/destinations/open-store.js";
+import { openSink, openStore } from "../../src/destinations/open.js";
 import { collect, entryOf, freshFolder, signal, testConnection } from "../support/contracts/fixtures.js";
 
 const built = (path) => JSON.stringify(new URL(`../../dist/${path}`, import.meta.url).href);
@@ -13,7 +12,7 @@ const built = (path) => JSON.stringify(new URL(`../../dist/${path}`, import.meta
 /** Runs `body` in another process, on the built back ends. `shell` is the command line around it. */
 function run(location, body, shell = 'exec "$@"') {
   const script = `
-    import { openSink } from ${built("sinks/open.js")};
+    import { openSink, openStore } from ${built("sinks/open.js")};
     import { openStore } from ${built("state/stores/open.js")};
     const location = ${JSON.stringify(location)};
     const entries = Array(2000).fill(${JSON.stringify(entryOf(1))});

@@ -1,9 +1,8 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { openSink } from "../../src/destinations/open.js";
-import { openStore } from "../../src/destinations/open-store.js";
-import { Transport } from "../../src/destinations/s3/transport.js";
+import { openSink, openStore } from "../../src/destinations/open.js";
+import { HttpClient } from "../../src/net/http.js";
 import { tempFolder } from "../support/cli.js";
 import { codeBlock } from "../support/code-block.js";
 import { batchOf, collect, entriesOf, signal, testConnection } from "../support/contracts/fixtures.js";
@@ -53,7 +52,7 @@ describe.skipIf(!s3Endpoint)("access to S3", () => {
     await store.put("a", "2", await store.put("a", "1", undefined));
     expect((await store.get("a")).text).toBe("2");
     await store.delete("a");
-    expect(await collect(store.list(""))).toEqual([]);
+    expect(await store.get("a")).toBeUndefined();
   });
 
   it.each(["s3:ListBucket", "s3:GetObject", "s3:PutObject", "s3:DeleteObject"])("needs its %s", async (action) => {
@@ -65,10 +64,10 @@ describe.skipIf(!s3Endpoint)("access to S3", () => {
   });
 
   it("assumes a profile's role, trusting the extra CA for STS too", async () => {
-    const { handle } = Transport.prototype;
-    const spy = vi.spyOn(Transport.prototype, "handle").mockImplementation(function (request, options) {
-      expect(request.hostname).toBe("127.0.0.1");
-      return handle.call(this, request, options);
+    const { request: send } = HttpClient.prototype;
+    const spy = vi.spyOn(HttpClient.prototype, "request").mockImplementation(function (request) {
+      expect(new URL(request.origin).hostname).toBe("127.0.0.1");
+      return send.call(this, request);
     });
     onTestFinished(() => spy.mockRestore());
     const { AWS_ACCESS_KEY_ID: id, AWS_SECRET_ACCESS_KEY: secret } = awsEnv();

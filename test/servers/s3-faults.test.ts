@@ -172,9 +172,9 @@ describe.skipIf(!s3Endpoint)("S3 that fails", () => {
   });
 
   it("fails a listing that does not advance", async () => {
-    const { store, proxy } = await behindProxy();
+    const { sink, proxy } = await behindProxy();
     const page = "<IsTruncated>true</IsTruncated><NextContinuationToken>same</NextContinuationToken>";
     proxy.intercept(() => ({ status: 200, body: `<ListBucketResult>${page}</ListBucketResult>` }));
-    await expectFailure(collect(store.list("")), StateError, /does not advance/);
+    await expectFailure(collect(sink.keys("", signal)), SinkError, /does not advance/);
   });
 });

@@ -2,8 +2,7 @@ import { HeadObjectCommand, PutObjectCommand } from "@aws-sdk/client-s3";
 import pLimit from "p-limit";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { DamagedObjectError } from "../../src/destinations/entry.js";
-import { openSink } from "../../src/destinations/open.js";
-import { openStore } from "../../src/destinations/open-store.js";
+import { openSink, openStore } from "../../src/destinations/open.js";
 import { batchOf, collect, entriesOf, signal, testConnection } from "../support/contracts/fixtures.js";
 import { describeArchiveContract } from "../support/contracts/sink.js";
 import { describeStoreContract } from "../support/contracts/store.js";
@@ -43,7 +42,6 @@ describe.skipIf(!s3Endpoint)("S3", () => {
       expect(await keys()).toEqual([objectKey, "state/.check", "state/a/b.json"]);
       expect(await text(objectKey)).toBe(batch.entries.map((entry) => `${entry.json}\n`).join(""));
       expect(await collect(sink.keys("", signal))).toEqual([batch.key]);
-      expect(await collect(store.list(""))).toEqual(["a/b"]);
     },
   );
 

@@ -1,10 +1,8 @@
 import { UsageError } from "../../errors.js";
 import { isObject, type JsonObject } from "../../json.js";
-import { backOff } from "../retry.js";
-import { sendBulk } from "./bulk.js";
+import { probe } from "./bulk.js";
 import type { Cluster } from "./cluster.js";
-import { mappingDifference } from "./mapping.js";
-import { describeReply, errorType, isBlock, isConflict, isMissingIndex, isTransient, succeeded } from "./reply.js";
+import { describeReply, errorType, isBlock, isMissingIndex, succeeded } from "./reply.js";
 
 export interface Template {
   index_patterns: string[];
@@ -12,20 +10,72 @@ export interface Template {
   template: { mappings: JsonObject };
 }
 
-/** Installs the template and the index where they are missing, and proves that documents can be written. */
+const objectAt = (parent: unknown, key: string): JsonObject =>
+  isObject(parent) && isObject(parent[key]) ? parent[key] : {};
+
+/** Every field and object of a mapping, by its dotted path. */
+export function mappedFields(mapping: JsonObject, prefix = ""): Map<string, JsonObject> {
+  const properties = objectAt(mapping, "properties");
+  return new Map(
+    Object.keys(properties).flatMap((name): [string, JsonObject][] => {
+      const field = objectAt(properties, name);
+      return [[prefix + name, field], ...mappedFields(field, `${prefix}${name}.`)];
+    }),
+  );
+}
+
+const kindOf = (field: JsonObject): string => (field.enabled === false ? "disabled" : String(field.type ?? "object"));
+
+/** True for a mapping of our documents, from whichever release. */
+const mapsFindings = (mapping: JsonObject): boolean => "nordstellar" in objectAt(mapping, "properties");
+
+/** The first way in which an index's mapping would refuse or misread our documents. Added fields are welcome. */
+export function mappingDifference(expected: JsonObject, actual: JsonObject): string | undefined {
+  // The server gives this setting back as a string.
+  if (String(actual.dynamic) !== String(expected.dynamic)) return `dynamic is not ${expected.dynamic}`;
+  const canBeExtended = mapsFindings(expected) && mapsFindings(actual);
+  const present = mappedFields(actual);
+  for (const [path, field] of mappedFields(expected)) {
+    const found = present.get(path);
+    if (!found && !canBeExtended) return `${path} is missing`;
+    if (found && kindOf(found) !== kindOf(field)) return `${path} is not mapped as ${kindOf(field)}`;
+  }
+  return undefined;
+}
+
+/**
+ * The mapping with the fields and sub-fields that it lacks, or undefined if there are none. A field that is there keeps
+ * its parameters, since most cannot be changed in place. `onlyNew` leaves out the fields that gain nothing.
+ */
+function extended(expected: JsonObject, actual: JsonObject, onlyNew: boolean): JsonObject | undefined {
+  let result: JsonObject | undefined;
+  for (const key of ["properties", "fields"]) {
+    const [wanted, present] = [objectAt(expected, key), objectAt(actual, key)];
+    const added = Object.keys(wanted).flatMap((name) => {
+      const field = name in present ? extended(objectAt(wanted, name), objectAt(present, name), onlyNew) : wanted[name];
+      return field ? [[name, field]] : [];
+    });
+    if (added.length > 0) result = { ...actual, [key]: { ...(!onlyNew && present), ...Object.fromEntries(added) } };
+  }
+  return result;
+}
+
+/** Installs or extends the index and its template, and proves that documents can be written. */
 export async function prepareIndex(cluster: Cluster, template: Template, signal?: AbortSignal): Promise<void> {
   const { kind, name, index } = cluster.location;
   if (kind === "elasticsearch" && /^(logs|metrics|synthetics|traces)-.*-/.test(index)) {
     throw new UsageError(`${name} has a name that Elasticsearch keeps for data streams. Name another index.`);
   }
   // The index comes first, so that no template is left on one that turns out to be someone else's.
-  await ensureIndex(cluster, template, signal);
+  const mapping = await ensureIndex(cluster, template, signal);
+  const additions = extended(template.template.mappings, mapping, true);
+  if (additions) await addFields(cluster, { properties: additions.properties }, signal);
   await installTemplate(cluster, template, signal);
-  await probeWrite(cluster, signal);
+  await probe(cluster, "index", signal);
 }
 
-/** Leaves the index in place with the template's mapping, or throws. Runs may race here. */
-export async function ensureIndex(cluster: Cluster, { template }: Template, signal?: AbortSignal): Promise<void> {
+/** Leaves the index in place and gives its mapping, or throws if that is not ours. Runs may race here. */
+export async function ensureIndex(cluster: Cluster, { template }: Template, signal?: AbortSignal): Promise<JsonObject> {
   const { index } = cluster.location;
   const readMapping = () => cluster.send((client, options) => client.indices.getMapping({ index }, options), signal);
   let reply = await readMapping();
@@ -38,6 +88,20 @@ export async function ensureIndex(cluster: Cluster, { template }: Template, sign
   if (mappings.length === 0 || !mappings.every(isObject)) throw cluster.refusal(reply);
   const problem = problemWith(mappings, template.mappings);
   if (problem) throw new UsageError(`${cluster.location.name} ${problem}. Name an index that does not exist yet.`);
+  return mappings[0] ?? {};
+}
+
+/** An index of an earlier release stores new fields all the same, and only cannot search them. So this may fail. */
+async function addFields(cluster: Cluster, body: JsonObject, signal?: AbortSignal): Promise<void> {
+  const { name, index } = cluster.location;
+  const { log } = cluster.connection;
+  const reply = await cluster.send((client, options) => client.indices.putMapping({ index, body }, options), signal);
+  if (succeeded(reply)) return log.info({ sink: name }, "Added this release's fields to the mapping of the index");
+  log.warn(
+    { sink: name, answer: describeReply(reply) },
+    "This release's new fields are stored, but cannot be searched until an administrator runs: " +
+      `PUT /${index}/_mapping ${JSON.stringify(body)}`,
+  );
 }
 
 function problemWith(mappings: JsonObject[], expected: JsonObject): string | undefined {
@@ -71,11 +135,12 @@ async function createIndex(cluster: Cluster, body: Template["template"], signal?
 
 const templateName = (index: string): string => `breachpipe-${index}`;
 
-/** The template serves an index that is deleted in mid-write. One that exists stays, with an administrator's edits. */
-async function installTemplate(cluster: Cluster, body: Template, signal?: AbortSignal): Promise<void> {
+/** The template serves an index that is deleted in mid-write. One that exists keeps an administrator's edits. */
+async function installTemplate(cluster: Cluster, ours: Template, signal?: AbortSignal): Promise<void> {
   const name = templateName(cluster.location.index);
   let reply = await cluster.send((client, options) => client.indices.getIndexTemplate({ name }, options), signal);
-  if (reply.status === 404) {
+  const body = reply.status === 404 ? ours : extendedTemplate(ours, reply.body.index_templates);
+  if (body) {
     reply = await cluster.send((client, options) => client.indices.putIndexTemplate({ name, body }, options), signal);
   }
   if (succeeded(reply)) return;
@@ -86,14 +151,12 @@ async function installTemplate(cluster: Cluster, body: Template, signal?: AbortS
   );
 }
 
-/** A write whose condition cannot hold. It meets the same rights and blocks as any other, and changes nothing. */
-export async function probeWrite(cluster: Cluster, signal?: AbortSignal): Promise<void> {
-  const action = { index: { _id: "breachpipe-probe", if_seq_no: 0, if_primary_term: 1, pipeline: "_none" } };
-  for (let attempt = 0; ; attempt++) {
-    const { reply, items } = await sendBulk(cluster, [JSON.stringify(action), "{}"], signal);
-    const item = items?.[0] ?? reply;
-    if (isConflict(item)) return;
-    if (!isTransient(item)) throw cluster.refusal(item);
-    await backOff(cluster.connection, attempt, cluster.refusal(item), signal);
-  }
+function extendedTemplate(ours: Template, listed: unknown): object | undefined {
+  const stored = objectAt(Array.isArray(listed) ? listed[0] : undefined, "index_template");
+  const template = objectAt(stored, "template");
+  const before = objectAt(template, "mappings");
+  const mappings = mapsFindings(before) && extended(ours.template.mappings, before, false);
+  // Newer servers give a template's dates, and refuse to be given them.
+  const writable = Object.entries(stored).filter(([key]) => !/^(created|modified)_date/.test(key));
+  return mappings ? { ...Object.fromEntries(writable), template: { ...template, mappings } } : undefined;
 }

@@ -1,48 +1,48 @@
-import { constants } from "node:fs";
-import { access, readFile, stat } from "node:fs/promises";
-import { join } from "node:path";
-import { SinkError } from "../../errors.js";
-import { exists, unlessMissing, walk } from "../../files.js";
-import { createArchive, type Objects } from "../archive.js";
-import { MAX_OBJECT_BYTES } from "../encoding.js";
-import { DamagedObjectError } from "../entry.js";
-import type { FolderLocation } from "../location.js";
+import { realpathSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { expandHome } from "../../files.js";
+import type { Place } from "../destination.js";
 import type { Archive } from "../sink.js";
-import { FileCreator } from "./creator.js";
-import { explain } from "./errors.js";
+import type { StateStore } from "../store.js";
 
-export function openFolderArchive({ name, path: root }: FolderLocation): Archive {
-  const files = new FileCreator(root);
+export interface FolderLocation extends Place {
+  kind: "folder";
+  /** Absolute. */
+  path: string;
+}
 
-  function fail(error: unknown): never {
-    throw explain(error, name, SinkError);
+export const FORM = "a folder";
+export const OPTIONS = {};
+export const SECRETS = {};
+export const IS_ARCHIVE = true;
+
+export function parse(text: string): FolderLocation | undefined {
+  if (/^file:\/\/\/[^?#%]*(%20[^?#%]*)*$/i.test(text)) return folderAt(fileURLToPath(text));
+  // A mistyped URL must not become a folder. One letter before the colon is a Windows drive.
+  const looksLikeUrl = /^[^/\\]{2,}:|.{2}:\/\/|^(s3|\w+\+https?)\/\//.test(text);
+  return looksLikeUrl || text === "" || text === "-" ? undefined : folderAt(text);
+}
+
+function folderAt(text: string): FolderLocation {
+  const path = resolve(expandHome(text));
+  return { kind: "folder", name: followLinks(path), path };
+}
+
+function followLinks(path: string): string {
+  try {
+    return realpathSync(path);
+  } catch {
+    return dirname(path) === path ? path : join(followLinks(dirname(path)), basename(path));
   }
+}
 
-  async function check(): Promise<void> {
-    await files.probe();
-    // The trailing slash makes a plain file an error.
-    await unlessMissing(access(join(root, "events/"), constants.R_OK | constants.W_OK | constants.X_OK));
-  }
+export const stateBeside = ({ path }: FolderLocation): FolderLocation => folderAt(join(path, "state"));
 
-  async function read(path: string): Promise<Buffer> {
-    if ((await stat(path)).size > MAX_OBJECT_BYTES) throw new DamagedObjectError(path);
-    return readFile(path);
-  }
+export async function openSink(location: FolderLocation): Promise<Archive> {
+  return (await import("./archive.js")).openFolderArchive(location);
+}
 
-  const objects: Objects = {
-    name,
-    check: () => check().catch(fail),
-    create: (path, bytes) => files.create(join(root, path), bytes).catch(fail),
-    has: (path) => exists(join(root, path)).catch(fail),
-    read: (path) => unlessMissing(read(join(root, path))).catch(fail),
-    async *list(folder) {
-      try {
-        yield* walk(root, folder);
-      } catch (error) {
-        fail(error);
-      }
-    },
-    async close() {},
-  };
-  return createArchive(objects, "none");
+export async function openStore(location: FolderLocation): Promise<StateStore> {
+  return (await import("./store.js")).openFolderStore(location);
 }

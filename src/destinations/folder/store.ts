@@ -1,12 +1,10 @@
 import { readdir, readFile, rmdir, unlink } from "node:fs/promises";
-import { join, posix } from "node:path";
+import { join } from "node:path";
 import { StateError } from "../../errors.js";
-import { exists, unlessMissing, walk } from "../../files.js";
-import type { FolderLocation } from "../location.js";
-import type { StateStore, Stored } from "../store.js";
-import { checkedKey, isKey } from "../store-key.js";
-import { FileCreator } from "./creator.js";
-import { explain } from "./errors.js";
+import { exists, unlessMissing } from "../../files.js";
+import { checkedKey, type StateStore, type Stored } from "../store.js";
+import { Files } from "./files.js";
+import type { FolderLocation } from "./index.js";
 
 const VERSION_FILE = /^[1-9]\d*\.json$/;
 
@@ -25,16 +23,9 @@ async function versionsIn(folder: string): Promise<number[]> {
  * A key is a folder of numbered files, and the highest is its value. Lower ones are cleaned up, so a paused process can
  * create one of them again: whoever reads or writes a version confirms afterwards that it is still the highest.
  */
-export function openFolderStore({ name, path: root }: FolderLocation): StateStore {
-  const files = new FileCreator(root);
-
-  function fail(error: unknown): never {
-    throw explain(error, name, StateError);
-  }
-
-  function folderOf(key: string): string {
-    return join(root, checkedKey(key, name));
-  }
+export function openFolderStore(location: FolderLocation): StateStore {
+  const files = new Files(location, StateError);
+  const folderOf = (key: string): string => join(location.path, checkedKey(key, location.name));
 
   async function get(key: string): Promise<Stored | undefined> {
     const folder = folderOf(key);
@@ -72,24 +63,11 @@ export function openFolderStore({ name, path: root }: FolderLocation): StateStor
   }
 
   return {
-    name,
-    check: () => files.probe().catch(fail),
-    get: (key) => get(key).catch(fail),
-    put: (key, text, version) => put(key, text, version).catch(fail),
-    delete: (key) => remove(key).catch(fail),
-    async *list(prefix) {
-      let previous: string | undefined;
-      try {
-        for await (const path of walk(root, prefix)) {
-          const { dir: key, base } = posix.parse(path);
-          if (key === previous || !key.startsWith(prefix) || !isKey(key) || !VERSION_FILE.test(base)) continue;
-          previous = key;
-          yield key;
-        }
-      } catch (error) {
-        fail(error);
-      }
-    },
+    name: location.name,
+    check: () => files.run(() => files.probe()),
+    get: (key) => files.run(() => get(key)),
+    put: (key, text, version) => files.run(() => put(key, text, version)),
+    delete: (key) => files.run(() => remove(key)),
     async close() {},
   };
 }

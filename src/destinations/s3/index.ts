@@ -1,25 +1,54 @@
-import { SinkError } from "../../errors.js";
-import { createArchive, type Objects } from "../archive.js";
+import { destination, type Option } from "../../config/option.js";
+import { credentialsInUrl } from "../../config/url.js";
+import * as is from "../../config/values.js";
+import { UsageError } from "../../errors.js";
 import type { Connection } from "../connection.js";
-import type { S3Location } from "../location.js";
+import type { Place } from "../destination.js";
 import type { Archive } from "../sink.js";
-import { BucketClient } from "./bucket.js";
-import { probeCreation, probeListing } from "./probe.js";
+import type { StateStore } from "../store.js";
 
-export function openS3Archive(location: S3Location, connection: Connection): Archive {
-  const bucket = new BucketClient(location, connection, SinkError);
-  const objects: Objects = {
-    name: location.name,
-    async check(signal) {
-      await probeListing(bucket, "events/", signal);
-      // A SIEM reads whatever appears under events/.
-      await probeCreation(bucket, "state/", signal);
-    },
-    create: async (path, bytes, signal) => (await bucket.put(path, bytes, undefined, signal)) !== undefined,
-    has: (path, signal) => bucket.has(path, signal),
-    read: async (path, signal) => (await bucket.get(path, signal))?.bytes,
-    list: (folder, signal) => bucket.list(folder, signal),
-    close: async () => bucket.close(),
-  };
-  return createArchive(objects, "gzip");
+export interface S3Location extends Place {
+  kind: "s3";
+  bucket: string;
+  /** Empty, or ending in a slash. */
+  prefix: string;
+}
+
+export const FORM = "s3://bucket/prefix";
+export const SECRETS = {};
+export const IS_ARCHIVE = true;
+
+// biome-ignore format: one row for each option
+export const OPTIONS = {
+  s3KmsKeyId: { ...destination, value: is.text("KEY"), help: "Encrypt S3 objects with this KMS key (id, alias or ARN)" },
+  s3Encryption: { ...destination, value: is.choice(["aes256"]), otherwise: "the bucket's", help: "Send the SSE-S3 header, for a bucket policy that demands it" },
+} as const satisfies Record<string, Option>;
+
+export function parse(text: string): S3Location | undefined {
+  if (!/^s3:\/\//i.test(text)) return undefined;
+  const address = text.slice("s3://".length);
+  if (/^[^/]*(@|:.*@)/s.test(address)) throw credentialsInUrl("AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+  const [bucket = "", ...path] = address.split("/");
+  if (bucket.includes("{")) throw new UsageError("{project} may stand in the prefix, but not in the bucket's name.");
+  if (!/^[a-z0-9][\w.-]*$/i.test(bucket)) {
+    throw new UsageError("Write s3://bucket/prefix. The address of a compatible store belongs in AWS_ENDPOINT_URL_S3.");
+  }
+  if (path.some((part) => /^\.\.?$|[?#\\]/.test(part))) {
+    throw new UsageError("An S3 prefix takes no ?, #, backslash, . or .. part. Settings belong in the AWS_ variables.");
+  }
+  return locationOf(bucket, path.map((part) => part && `${part}/`).join(""));
+}
+
+function locationOf(bucket: string, prefix: string): S3Location {
+  return { kind: "s3", name: `s3://${bucket}/${prefix}`.slice(0, -1), bucket, prefix };
+}
+
+export const stateBeside = ({ bucket, prefix }: S3Location): S3Location => locationOf(bucket, `${prefix}state/`);
+
+export async function openSink(location: S3Location, connection: Connection): Promise<Archive> {
+  return (await import("./objects.js")).openS3Archive(location, connection);
+}
+
+export async function openStore(location: S3Location, connection: Connection): Promise<StateStore> {
+  return (await import("./objects.js")).openS3Store(location, connection);
 }

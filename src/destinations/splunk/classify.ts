@@ -1,11 +1,6 @@
 import { type BreachpipeError, SinkError, UsageError } from "../../errors.js";
-import type { JsonObject } from "../../json.js";
-
-export interface Reply {
-  status: number;
-  /** Empty when the reply is not a JSON object. */
-  body: JsonObject;
-}
+import { isRetryableStatus } from "../../net/retry.js";
+import type { Reply } from "../remote.js";
 
 type Verdict =
   | { kind: "accepted" }
@@ -44,7 +39,7 @@ const CONFIGURATION_CODES = new Map<unknown, string>([
   [16, "authorization in the query string is turned off. Check that no proxy moves the token there"],
 ]);
 
-export const isTransient = ({ status }: Reply): boolean => status === 429 || status >= 500;
+export const isTransient = ({ status }: Reply): boolean => isRetryableStatus(status);
 
 export const concernsData = ({ status, body }: Reply): boolean => status === 400 && DATA_CODES.has(body.code);
 
@@ -74,6 +69,10 @@ export function refusal(name: string, reply: Reply): BreachpipeError {
     return new UsageError(`${answer}: ${advice}.`, "credentials");
   }
   if (CONFIGURATION_CODES.has(code)) return new UsageError(`${answer}: ${CONFIGURATION_CODES.get(code)}.`);
+  if (reply.status === 407) return new UsageError(`${answer}: the proxy wants credentials. Check HTTP_PROXY.`);
+  if (reply.status === 415 || code === INVALID_FORMAT) {
+    return new UsageError(`${answer}: it cannot read the request. If a proxy spoils gzip, pass --compression none.`);
+  }
   if (typeof code === "number") return new SinkError(`${answer}. Look for the cause in splunkd.log.`);
   return new UsageError(
     `${answer}, but not as an HTTP Event Collector does. Check the host and the port (8088, or 443 on Splunk Cloud).`,

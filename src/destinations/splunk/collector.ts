@@ -1,30 +1,32 @@
-import { addAbortListener } from "node:events";
-import { promisify } from "node:util";
-import { gzip } from "node:zlib";
-import type { Dispatcher } from "undici";
+import { randomUUID } from "node:crypto";
 import type { Secret } from "../../config/secret.js";
 import { SinkError, UsageError } from "../../errors.js";
 import { isObject, parseJson } from "../../json.js";
-import { createDispatcher } from "../../net/dispatcher.js";
 import { networkFailure } from "../../net/errors.js";
 import type { Connection } from "../connection.js";
-import type { SplunkLocation } from "../location.js";
-import { type Exchange, sendWithRetries } from "../retry.js";
-import { concernsToken, isTransient, type Reply, refusal } from "./classify.js";
+import { compress } from "../entry.js";
+import { Remote, type Reply } from "../remote.js";
+import { concernsToken, isTransient, refusal } from "./classify.js";
+import type { SplunkLocation } from "./index.js";
 
-const compress = promisify(gzip);
+export type Headers = Record<string, string>;
 
-type Headers = Record<string, string>;
+/** Acknowledgement ids count per channel and per indexer, so a channel must stay with its load balancer's cookies. */
+export class Channel {
+  readonly #id = randomUUID();
+  readonly #cookies = new Map<string, string>();
 
-interface HttpReply extends Reply {
-  setCookie: string | string[] | undefined;
-}
+  headers(): Headers {
+    const cookie = [...this.#cookies.values()].join("; ");
+    return { "x-splunk-request-channel": this.#id, ...(cookie && { cookie }) };
+  }
 
-interface Request {
-  endpoint: "event" | "ack";
-  headers: Headers;
-  body: string | Buffer;
-  signal: AbortSignal;
+  keepCookies({ headers }: Reply): void {
+    for (const header of [headers?.["set-cookie"] ?? []].flat()) {
+      const [, pair, name] = /^\s*(([^=;]+)=[^;]*)/.exec(header) ?? [];
+      if (pair && name) this.#cookies.set(name, pair);
+    }
+  }
 }
 
 function authorization(token: Secret): string {
@@ -36,76 +38,60 @@ function authorization(token: Secret): string {
 
 /** Requests to one HTTP Event Collector. Each gives any reply but a refused token or a transient failure. */
 export class Collector {
-  readonly name: string;
-  readonly connection: Connection;
-  private readonly base: URL;
-  private readonly token: Secret;
-  private readonly dispatcher: Dispatcher;
+  readonly #token: Secret;
+  readonly #remote: Remote;
 
-  constructor(location: SplunkLocation, connection: Connection) {
+  constructor(
+    readonly location: SplunkLocation,
+    readonly connection: Connection,
+  ) {
     if (!connection.splunkToken) {
       throw new UsageError(`${location.name} needs a token. Set BREACHPIPE_SPLUNK_TOKEN or its _FILE twin.`);
     }
-    this.name = location.name;
-    this.connection = connection;
-    this.base = new URL(`${location.url}/services/collector/`);
-    this.token = connection.splunkToken;
-    this.dispatcher = createDispatcher(connection.network, location.url, { timeoutMs: connection.requestTimeoutMs });
+    this.#token = connection.splunkToken;
+    this.#remote = new Remote(connection, { serverName: location.serverName });
   }
 
-  async postEvents(text: string, headers: Headers, signal: AbortSignal): Promise<HttpReply> {
-    const body = await compress(text);
-    return this.send({ endpoint: "event", headers: { ...headers, "content-encoding": "gzip" }, body, signal });
+  async postEvents(events: Buffer, channel: Channel | undefined, signal: AbortSignal): Promise<Reply> {
+    const { compression = "gzip" } = this.connection;
+    const headers = { ...channel?.headers(), ...(compression === "gzip" && { "content-encoding": "gzip" }) };
+    const reply = await this.#post("event", headers, await compress(events, compression), signal);
+    channel?.keepCookies(reply);
+    return reply;
   }
 
-  pollAck(ackId: number, headers: Headers, signal: AbortSignal): Promise<HttpReply> {
-    return this.send({ endpoint: "ack", headers, body: JSON.stringify({ acks: [ackId] }), signal });
+  pollAck(ackId: number, headers: Headers, signal: AbortSignal): Promise<Reply> {
+    return this.#post("ack", headers, JSON.stringify({ acks: [ackId] }), signal);
   }
 
-  async close(): Promise<void> {
-    await this.dispatcher.destroy();
+  close(): Promise<void> {
+    return this.#remote.close();
   }
 
-  private send(request: Request): Promise<HttpReply> {
-    const exchange: Exchange<HttpReply, string> = {
-      authorization: () => authorization(this.token),
-      reload: () => this.token.reload(),
-      attempt: (header) => this.attempt(request, header),
-      isUnauthorized: concernsToken,
-      isTransient,
-      refusal: (reply) => refusal(this.name, reply),
+  #post(endpoint: string, given: Headers, body: string | Buffer, signal: AbortSignal): Promise<Reply> {
+    const { name, url } = this.location;
+    const { origin, pathname: path } = new URL(`${url}/services/collector/${endpoint}`);
+    const attempt = async (header: string | undefined): Promise<Reply | Error> => {
+      const headers = { ...given, authorization: header, "content-type": "application/json" };
+      try {
+        const reply = await this.#remote.request({ origin, path, method: "POST", headers, body, signal });
+        const json = parseJson(reply.body.toString());
+        return { ...reply, body: isObject(json) ? json : {} };
+      } catch (error) {
+        signal.throwIfAborted();
+        return networkFailure(`Cannot reach ${name}`, error, SinkError);
+      }
     };
-    return sendWithRetries(this.connection, exchange, request.signal);
-  }
-
-  private async attempt(request: Request, header: string): Promise<HttpReply | Error> {
-    // A signal of its own, or many batches at once would trip Node's listener warning.
-    const signal = AbortSignal.any([request.signal]);
-    let listener: Disposable | undefined;
-    try {
-      return await new Promise((resolve, reject) => {
-        // undici notices an abort only once it has connected.
-        listener = addAbortListener(signal, reject);
-        this.exchange({ ...request, signal }, header).then(resolve, reject);
-      });
-    } catch (error) {
-      signal.throwIfAborted();
-      return networkFailure(`Cannot reach ${this.name}`, error, SinkError);
-    } finally {
-      listener?.[Symbol.dispose]();
-    }
-  }
-
-  private async exchange({ endpoint, headers, body, signal }: Request, header: string): Promise<HttpReply> {
-    const reply = await this.dispatcher.request({
-      origin: this.base.origin,
-      path: this.base.pathname + endpoint,
-      method: "POST",
-      headers: { ...headers, authorization: header, "content-type": "application/json" },
-      body,
+    return this.#remote.send(
+      {
+        authorization: () => authorization(this.#token),
+        reload: () => this.#token.reload(),
+        attempt,
+        isUnauthorized: concernsToken,
+        isTransient,
+        refusal: (reply) => refusal(name, reply),
+      },
       signal,
-    });
-    const json = parseJson(await reply.body.text());
-    return { status: reply.statusCode, body: isObject(json) ? json : {}, setCookie: reply.headers["set-cookie"] };
+    );
   }
 }

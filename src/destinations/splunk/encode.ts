@@ -1,43 +1,24 @@
+import { groupsOf, joinBytes, type Placed } from "../entry.js";
 import type { Entry } from "../sink.js";
 
 // Splunk Cloud is reported to refuse bodies over about 5 MB, counted before compression.
 const MAX_REQUEST_BYTES = 1_000_000;
-
-export interface Envelope {
-  /** The position in the batch. */
-  index: number;
-  line: string;
-}
 
 /** A change is dated when it was seen, so that it shows up today. HEC takes no time before 1970. */
 function eventTime({ revision, timestamp, observedAt }: Entry): string {
   return ((revision === 1 && timestamp >= 0 ? timestamp : observedAt) / 1000).toFixed(3);
 }
 
-function metadata(index: string | undefined): string {
-  return JSON.stringify({ source: "breachpipe", sourcetype: "nordstellar:finding", index }).slice(1, -1);
-}
-
 /** An envelope without an event, which HEC examines and never indexes. */
 export function probeBody(index: string | undefined): string {
-  return `{${metadata(index)}}`;
+  return JSON.stringify({ source: "breachpipe", sourcetype: "nordstellar:finding", index });
 }
 
-/** The entries in order, in groups that fit one request. An event that is larger goes alone. */
-export function* encodeRequests(entries: Entry[], splunkIndex: string | undefined): Iterable<Envelope[]> {
-  const fixed = metadata(splunkIndex);
-  let group: Envelope[] = [];
-  let bytes = 0;
-  for (const [index, entry] of entries.entries()) {
-    const line = `{"time":${eventTime(entry)},${fixed},"event":${entry.json}}\n`;
-    const size = Buffer.byteLength(line);
-    if (group.length > 0 && bytes + size > MAX_REQUEST_BYTES) {
-      yield group;
-      group = [];
-      bytes = 0;
-    }
-    group.push({ index, line });
-    bytes += size;
-  }
-  if (group.length > 0) yield group;
+export function requestsOf(entries: Entry[], index: string | undefined): Iterable<Placed[]> {
+  return groupsOf(entries, MAX_REQUEST_BYTES, `${probeBody(index)}"time":1234567890.123,,"event":\n`.length);
+}
+
+export function encodeEvents(group: Placed[], index: string | undefined): Buffer {
+  const fixed = probeBody(index).slice(1, -1);
+  return joinBytes(group.flatMap(({ entry }) => [`{"time":${eventTime(entry)},${fixed},"event":`, entry.json, "}\n"]));
 }

@@ -1,45 +1,35 @@
+import { destination, type Option } from "../../config/option.js";
+import { parseUrl, readServerName, readSetting } from "../../config/url.js";
+import * as is from "../../config/values.js";
 import type { Connection } from "../connection.js";
-import type { SplunkLocation } from "../location.js";
+import { type Place, refuseRouteIn } from "../destination.js";
 import type { Sink } from "../sink.js";
-import { awaitIndexing } from "./ack.js";
-import { Channel } from "./channel.js";
-import { ACK_DISABLED, classifyReply, concernsData, INVALID_FORMAT, refusal } from "./classify.js";
-import { Collector } from "./collector.js";
-import { encodeRequests, probeBody } from "./encode.js";
-import { Delivery } from "./send.js";
 
-/** Events for Splunk's HTTP Event Collector, at least once. */
-export function openSplunkSink(location: SplunkLocation, connection: Connection): Sink {
-  const collector = new Collector(location, connection);
-  // A channel serves one batch at a time, or batches would race for its first cookie.
-  const idle: Channel[] = [];
-  const takeChannel = (): Channel | undefined => (connection.splunkAck ? (idle.pop() ?? new Channel()) : undefined);
+export interface SplunkLocation extends Place {
+  kind: "splunk";
+  /** The origin and any path before `/services`, without a trailing slash. */
+  url: string;
+  index?: string;
+  serverName?: string;
+}
 
-  return {
-    name: location.name,
-    close: () => collector.close(),
+export const FORM = "splunk+https://host:8088";
+export const SECRETS = { splunkToken: "The token of Splunk's HTTP Event Collector" };
+export const OPTIONS = {
+  splunkAck: { ...destination, value: is.toggle, help: "Wait for Splunk's indexer acknowledgement" },
+} as const satisfies Record<string, Option>;
 
-    async check(signal) {
-      const channel = takeChannel();
-      const reply = await collector.postEvents(probeBody(location.index), channel?.headers() ?? {}, signal);
-      // The complaint about the missing event shows that the token and the channel passed, and that gzip was read.
-      const passed = concernsData(reply) && reply.body.code !== INVALID_FORMAT;
-      if (!passed && classifyReply(reply, 1).kind !== "accepted") throw refusal(location.name, reply);
-      if (!channel) return;
-      channel.keepCookies(reply.setCookie);
-      const poll = await collector.pollAck(0, channel.headers(), signal);
-      // Any other complaint may only mean that the channel has carried no event yet.
-      if (poll.body.code === ACK_DISABLED) throw refusal(location.name, poll);
-      idle.push(channel);
-    },
+export function parse(text: string): SplunkLocation | undefined {
+  if (!/^splunk\+https?:/i.test(text)) return undefined;
+  const parsed = parseUrl(text.slice("splunk+".length), "BREACHPIPE_SPLUNK_TOKEN", ["index", "server-name"]);
+  const form = "of letters, digits, hyphens, underscores and {project}";
+  const index = readSetting(parsed, "index", /^([\w-]|\{project\})+$/, form);
+  refuseRouteIn(parsed.origin + parsed.pathname);
+  const url = parsed.origin + parsed.pathname.replace(/\/services\/collector(\/.*)?$|\/+$/, "");
+  const name = `splunk+${url}${index ? `?index=${index}` : ""}`;
+  return { kind: "splunk", name, url, index, serverName: readServerName(parsed) };
+}
 
-    async write({ entries }, signal) {
-      const channel = takeChannel();
-      const delivery = new Delivery(collector, channel);
-      for (const envelopes of encodeRequests(entries, location.index)) await delivery.send(envelopes, signal);
-      await awaitIndexing(collector, delivery.receipts, signal);
-      if (channel) idle.push(channel);
-      return delivery.rejections;
-    },
-  };
+export async function openSink(location: SplunkLocation, connection: Connection): Promise<Sink> {
+  return (await import("./sink.js")).openSplunkSink(location, connection);
 }

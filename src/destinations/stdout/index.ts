@@ -1,9 +1,23 @@
 import { createWriteStream, fstatSync } from "node:fs";
 import type { Writable } from "node:stream";
 import { errorCode, SinkError } from "../../errors.js";
-import { toNdjson } from "../encoding.js";
-import type { StdoutLocation } from "../location.js";
+import type { Place } from "../destination.js";
+import { toNdjson } from "../entry.js";
 import type { Sink } from "../sink.js";
+
+interface StdoutLocation extends Place {
+  kind: "stdout";
+}
+
+export const FORM = "- for standard output";
+export const OPTIONS = {};
+export const SECRETS = {};
+
+export function parse(text: string): StdoutLocation | undefined {
+  return text === "-" ? { kind: "stdout", name: "stdout" } : undefined;
+}
+
+export const openSink = async (location: StdoutLocation): Promise<Sink> => openStdoutSink(location);
 
 const STDOUT = 1;
 

@@ -1,8 +1,7 @@
 import { describe, onTestFinished } from "vitest";
-import { openSink } from "../../../src/destinations/open.js";
-import { openStore } from "../../../src/destinations/open-store.js";
+import { openSink, openStore } from "../../../src/destinations/open.js";
 import { testConnection } from "../../support/contracts/fixtures.js";
-import { describeSinkContract } from "../../support/contracts/sink.js";
+import { describeIndexContract } from "../../support/contracts/sink.js";
 import { describeStoreContract } from "../../support/contracts/store.js";
 import { freshIndex, openSearchUrl, startElasticFront } from "../../support/servers/opensearch.js";
 
@@ -14,7 +13,7 @@ describe.skipIf(!openSearchUrl).each(["opensearch", "elasticsearch"])("%s", (kin
     return freshIndex({ kind, via: front.url });
   }
 
-  describeSinkContract(kind, async () => {
+  describeIndexContract(kind, async () => {
     const { location, documents } = await place();
     return { sink: await openSink(location, testConnection()), arrived: documents };
   });

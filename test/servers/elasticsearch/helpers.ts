@@ -1,7 +1,6 @@
 import { gunzipSync } from "node:zlib";
 import { expect, onTestFinished } from "vitest";
-import { openSink } from "../../../src/destinations/open.js";
-import { openStore } from "../../../src/destinations/open-store.js";
+import { openSink, openStore } from "../../../src/destinations/open.js";
 import { systemClock } from "../../../src/runtime.js";
 import { batchOf, signal, testConnection } from "../../support/contracts/fixtures.js";
 import { startFaultProxy } from "../../support/servers/fault-proxy.js";

@@ -1,5 +1,4 @@
 import { describe, expect, it } from "vitest";
-import { collect } from "../../support/contracts/fixtures.js";
 import { DROP } from "../../support/servers/fault-proxy.js";
 import { openSearchUrl, rest } from "../../support/servers/opensearch.js";
 import { bulkReply, expectFailure, isBulk, json, refuse, start } from "./helpers.js";
@@ -7,7 +6,7 @@ import { bulkReply, expectFailure, isBulk, json, refuse, start } from "./helpers
 describe.skipIf(!openSearchUrl)("the state in an index", () => {
   it("creates nothing by reading", async () => {
     const { store, index } = await start();
-    await Promise.all([store.get("a"), store.delete("a"), collect(store.list(""))]);
+    await Promise.all([store.get("a"), store.delete("a")]);
     expect(await rest("GET", `/${index}`)).toMatchObject({ status: 404 });
   });
 
@@ -28,7 +27,6 @@ describe.skipIf(!openSearchUrl)("the state in an index", () => {
       settings: { "routing.allocation.require._name": "none" },
     });
     await expectFailure(store.get("a"), "state", /503 no_shard_available/);
-    await expectFailure(collect(store.list("")), "state", /503/);
   });
 
   it("does not read a closed index as no such key", async () => {
@@ -79,18 +77,5 @@ describe.skipIf(!openSearchUrl)("the state in an index", () => {
     await expectFailure(store.check(), "configuration", /not as expected/);
     proxy.intercept(({ url }) => (url.includes("/_doc/") ? refuse(403, "security_exception") : undefined));
     await expectFailure(store.check(), "credentials", /lack a right/);
-  });
-
-  it("lists more keys than one page holds, and without the right to refresh", async () => {
-    const { store, proxy, index } = await start();
-    await store.check();
-    await rest("PUT", `/${index}/_settings`, { "translog.durability": "async" });
-    const keys = Array.from({ length: 1010 }, (_, n) => `a/${n}`);
-    for (let at = 0; at < keys.length; at += 20) {
-      await Promise.all(keys.slice(at, at + 20).map((key) => store.put(key, "1", undefined)));
-    }
-    await rest("POST", `/${index}/_refresh`);
-    proxy.intercept(({ url }) => (url.includes("_refresh") ? refuse(403, "security_exception") : undefined));
-    expect(await collect(store.list("a/"))).toEqual(keys.sort());
   });
 });

@@ -76,7 +76,7 @@ describe.skipIf(!openSearchUrl)("writing to an index", () => {
       return faults.shift() ?? forward().then(() => DROP);
     });
     expect(await write(entriesOf(2))).toEqual([]);
-    expect(proxy.requests.filter(isBulk)).toHaveLength(5);
+    expect(proxy.requests.filter(isBulk).map(numbersIn)).toEqual([[0, 1], [0], [0], [0], [0], [1]]);
     expect(await numbers()).toEqual([0, 1]);
   });
 

@@ -13,11 +13,12 @@ export function testConnection(overrides = {}) {
 }
 
 /** The smallest document that every sink takes, for event number `n`. */
-export function entryOf(n, { revision = 1, message = `Finding ${n}`, detail = {} } = {}) {
+export function entryOf(n, { revision = 1, message = `Finding ${n}`, detail = {}, project = PROJECT } = {}) {
   return toEntry({
     "@timestamp": new Date(Date.UTC(2025, 2, 1) + n * 1000).toISOString(),
     event: { id: `00000000-0000-4000-8000-${String(n).padStart(12, "0")}` },
     message,
+    organization: { id: project },
     nordstellar: {
       revision,
       observed_at: new Date(Date.UTC(2025, 3, revision)).toISOString(),

@@ -77,6 +77,13 @@ export function describeSinkContract(name, make) {
       expect(revisions.sort()).toEqual(sink.lookup ? [2] : [1, 2]);
     });
 
+    it("takes a document of 15 MB among small ones", async () => {
+      const { deliver, arrived } = await open();
+      const entries = entriesOf(3).with(1, entryOf(1, { detail: { text: "cookie ž ".repeat(1_500_000) } }));
+      await deliver(batchOf("huge", entries));
+      expect(JSON.stringify(await arrived()) === JSON.stringify(documentsOf(entries))).toBe(true);
+    });
+
     it("writes nothing once it is told to stop, and throws the reason", async () => {
       const { send, arrived } = await open();
       const reason = new Error("stop");
@@ -137,6 +144,90 @@ export function describeArchiveContract(name, make) {
       const { sink, send } = await open();
       await expect(send({ key, entries: [] })).rejects.toThrow(/cannot name a batch/);
       await expect(sink.read(key, signal)).rejects.toThrow(/cannot name a batch/);
+      await expect(sink.replace({ key, entries: [] }, signal)).rejects.toThrow(/cannot name a batch/);
+      await expect(sink.remove(key, signal)).rejects.toThrow(/cannot name a batch/);
+      await expect(sink.purge(key, signal)).rejects.toThrow(/cannot name a batch/);
+    });
+
+    it.each(["gzip", "none"])("replaces a %s object in place, with nothing too", async (compression) => {
+      const { sink, send, deliver, arrived } = await open();
+      const batch = { ...batchOf("one", entriesOf(3)), compression };
+      await deliver(batch);
+      for (const entries of [entriesOf(1), []]) {
+        await sink.replace({ key: batch.key, entries, compression: compression === "gzip" ? "none" : "gzip" }, signal);
+        expect(await sink.read(batch.key, signal)).toEqual({ ...batch, entries });
+        expect(await arrived()).toEqual(documentsOf(entries));
+      }
+      expect(await send(batch)).toBe(false);
+    });
+
+    it("removes one key, as often as it is asked to, and none that begins alike", async () => {
+      const { sink, deliver, arrived } = await open();
+      const [gone, kept] = [batchOf("one", entriesOf(2)), batchOf("one.ndjson", entriesOf(1, 5))];
+      await Promise.all([gone, kept].map(deliver));
+      await sink.remove(gone.key, signal);
+      await sink.remove(gone.key, signal);
+      await sink.purge("", signal);
+      expect(await collect(sink.keys("", signal))).toEqual([kept.key]);
+      expect(await arrived()).toEqual(documentsOf(kept.entries));
+    });
+
+    it("keeps notes apart from the documents, and checks removal without touching either", async () => {
+      const { sink, deliver, arrived } = await open();
+      await deliver(batchOf("one", entriesOf(1)));
+      expect(await sink.readNote("retention", signal)).toBeUndefined();
+      for (const text of ['"first"', '"ž second"']) await sink.writeNote("retention", text, signal);
+      await sink.checkRemoval(signal);
+      expect(await sink.readNote("retention", signal)).toBe('"ž second"');
+      expect(await sink.readNote("other", signal)).toBeUndefined();
+      expect(await arrived()).toEqual(documentsOf(entriesOf(1)));
+      await expect(sink.writeNote("../events/x", "", signal)).rejects.toThrow(/is no key/);
+    });
+  });
+}
+
+/** The sink contract, and what an index promises beyond it. */
+export function describeIndexContract(name, make) {
+  const { open } = describeSinkContract(name, make);
+
+  describe(`index contract: ${name}`, () => {
+    it("scans what was just written, page after page, by project and time", async () => {
+      const { sink, deliver } = await open();
+      const other = entryOf(300, { project: "other" });
+      const entries = [...entriesOf(300), other];
+      await deliver(batchOf("all", entries));
+      const scan = (filter) => collect(sink.scan(filter, signal));
+      expect(await scan({})).toEqual(entries);
+      expect(await scan({ projectId: "other", from: -Infinity, to: Infinity })).toEqual([other]);
+      expect(await scan({ projectId: PROJECT, from: entries[298].timestamp })).toEqual(entries.slice(298, 300));
+      expect(await scan({ from: entries[5].timestamp, to: entries[7].timestamp })).toEqual(entries.slice(5, 7));
+    });
+
+    it("misses nothing while what it gives is removed or replaced", async () => {
+      const { sink, deliver, arrived } = await open();
+      await deliver(batchOf("all", entriesOf(24)));
+      const redacted = [];
+      for await (const { id } of sink.scan({}, signal)) {
+        const n = Number(id.slice(-12));
+        if (n % 2) expect(await sink.remove([id], signal)).toBe(1);
+        else await deliver(batchOf("same time", [redacted[redacted.push(entryOf(n, { message: "[ERASED]" })) - 1]]));
+      }
+      expect(redacted).toHaveLength(12);
+      expect(await arrived()).toEqual(documentsOf(redacted));
+    });
+
+    it("counts only the documents that were there to remove, and checks removal without any", async () => {
+      const { sink, deliver, arrived } = await open();
+      await deliver(batchOf("all", entriesOf(3)));
+      await sink.checkRemoval(signal);
+      expect(
+        await sink.remove(
+          entriesOf(5, 1).map(({ id }) => id),
+          signal,
+        ),
+      ).toBe(2);
+      expect(await sink.remove([], signal)).toBe(0);
+      expect(await arrived()).toEqual(documentsOf(entriesOf(1)));
     });
   });
 }

@@ -1,11 +1,10 @@
 import { describe, expect, it, onTestFinished } from "vitest";
-import { collect } from "./fixtures.js";
 
 const json = (value) => JSON.stringify({ value });
 
 /**
- * `make` runs inside each test (so it can use `onTestFinished`) and gives `{ open, settle? }`. Each call of `open` gives
- * another store on the same new place, and `settle` waits until `list` has caught up. The suite closes the stores.
+ * `make` runs inside each test (so it can use `onTestFinished`) and gives `{ open }`. Each call of `open` gives
+ * another store on the same new place. The suite closes the stores.
  */
 export function describeStoreContract(name, make) {
   async function start({ check = true } = {}) {
@@ -17,24 +16,19 @@ export function describeStoreContract(name, make) {
     }
     const store = await open();
     if (check) await store.check();
-    async function list(prefix) {
-      await place.settle?.();
-      return (await collect(store.list(prefix))).sort();
-    }
-    return { store, list, open, many: (length) => Promise.all(Array.from({ length }, open)) };
+    return { store, open, many: (length) => Promise.all(Array.from({ length }, open)) };
   }
 
   describe(`store contract: ${name}`, () => {
     it("reads as empty before anything is prepared", async () => {
       const { store } = await start({ check: false });
       expect(await store.get("a/b")).toBeUndefined();
-      expect(await collect(store.list(""))).toEqual([]);
     });
 
-    it("leaves no key behind by being checked, even by several at once", async () => {
-      const { list, many } = await start({ check: false });
-      await Promise.all((await many(4)).map((store) => store.check()));
-      expect(await list("")).toEqual([]);
+    it("can be checked by several at once", async () => {
+      const { store, many } = await start({ check: false });
+      await Promise.all((await many(4)).map((each) => each.check()));
+      expect(await store.put("key", json(1), undefined)).toBeDefined();
     });
 
     it("shows each put to another reader at once, with a new version", async () => {
@@ -106,16 +100,16 @@ export function describeStoreContract(name, make) {
       expect(stored.text === text).toBe(true);
     });
 
-    it("lists each key under a prefix once, and not deleted ones", async () => {
-      const { store, list } = await start();
-      for (const key of ["a/1", "a/2", "a/b/1", "a-b/1", "ab", "c/1"]) {
-        await store.put(key, json(2), await store.put(key, json(1), undefined));
-      }
-      await store.delete("a/2");
+    it("keeps every other key's value when it deletes or purges one", async () => {
+      const { store } = await start();
+      const keys = ["a/1", "a/10", "a/b/1", "a-b/1", "ab"];
+      for (const key of keys) await store.put(key, json(key), await store.put(key, json(1), undefined));
+      await store.delete("a/1");
       await store.delete("a/missing");
-      expect(await list("")).toEqual(["a-b/1", "a/1", "a/b/1", "ab", "c/1"]);
-      expect(await list("a/")).toEqual(["a/1", "a/b/1"]);
-      expect(await list("ab/")).toEqual([]);
+      await store.checkRemoval?.();
+      for (const target of ["ab", "a/", ""]) await store.purge?.(target);
+      const texts = await Promise.all(keys.map(async (key) => (await store.get(key))?.text));
+      expect(texts).toEqual([undefined, ...keys.slice(1).map(json)]);
     });
   });
 }

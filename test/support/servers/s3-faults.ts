@@ -1,6 +1,5 @@
 import { onTestFinished, vi } from "vitest";
-import { openSink } from "../../../src/destinations/open.js";
-import { openStore } from "../../../src/destinations/open-store.js";
+import { openSink, openStore } from "../../../src/destinations/open.js";
 import { testConnection } from "../contracts/fixtures.js";
 import { startFaultProxy } from "./fault-proxy.js";
 import { awsEnv, freshBucket, s3Endpoint } from "./s3.js";

@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import * as fs from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { openStore } from "../../../src/destinations/open-store.js";
+import { openStore } from "../../../src/destinations/open.js";
 import { StateError } from "../../../src/errors.js";
-import { collect, freshFolder, testConnection } from "../../support/contracts/fixtures.js";
+import { freshFolder, testConnection } from "../../support/contracts/fixtures.js";
 import { describeStoreContract } from "../../support/contracts/store.js";
 
 vi.mock("node:fs/promises", async (original) => {
@@ -30,10 +30,9 @@ function pauseAt(spy, meanwhile) {
 describeStoreContract("folder", make);
 
 describe("the folder store", () => {
-  it("creates nothing by opening, reading or listing", async () => {
+  it("creates nothing by opening or reading", async () => {
     const { store, root } = await make();
     await store.get("a");
-    await collect(store.list(""));
     expect(existsSync(dirname(root))).toBe(false);
   });
 
@@ -83,7 +82,6 @@ describe("the folder store", () => {
     await fs.writeFile(dirname(root), "");
     await expect(store.check()).rejects.toBeInstanceOf(StateError);
     await expect(store.get("a")).rejects.toThrow(/a file stands where a folder belongs/);
-    await expect(collect(store.list(""))).rejects.toThrow(/a file stands where a folder belongs/);
   });
 
   it("refuses a key that leads out of its folder", async () => {

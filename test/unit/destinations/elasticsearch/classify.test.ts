@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { fixedSecret } from "../../../../src/config/secret.js";
-import { classifyBulkItem, rejectionReason } from "../../../../src/destinations/elasticsearch/classify.js";
-import { authorization } from "../../../../src/destinations/elasticsearch/credentials.js";
-import { mappingDifference } from "../../../../src/destinations/elasticsearch/mapping.js";
+import { authorization } from "../../../../src/destinations/elasticsearch/cluster.js";
+import { classifyBulkItem, rejectionReason } from "../../../../src/destinations/elasticsearch/reply.js";
+import { mappingDifference } from "../../../../src/destinations/elasticsearch/setup.js";
 import { UsageError } from "../../../../src/errors.js";
 
 describe("classifyBulkItem", () => {

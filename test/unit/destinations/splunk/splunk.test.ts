@@ -46,7 +46,7 @@ const heavy = (count) => Array.from({ length: count }, (_, n) => entryOf(n, { me
 
 for (const [name, settings] of Object.entries({ splunk: {}, "splunk with acks": { ack: true, indexers: 3 } })) {
   describeSinkContract(name, async () => {
-    const { splunk, sink } = await start(settings);
+    const { splunk, sink } = await start({ ...settings, maxBytes: Infinity });
     return { sink, arrived: splunk.events };
   });
 }

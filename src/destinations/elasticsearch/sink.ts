@@ -1,0 +1,114 @@
+import { SinkError, UsageError } from "../../errors.js";
+import { indexTemplate } from "../../findings/index-template.js";
+import type { Connection } from "../connection.js";
+import { groupsOf, type Placed } from "../entry.js";
+import type { IndexSink, Rejection } from "../sink.js";
+import { type Operation, probe, sendBulk } from "./bulk.js";
+import { Cluster } from "./cluster.js";
+import type { ElasticLocation } from "./index.js";
+import { type Found, lookup, scan } from "./read.js";
+import { classifyBulkItem, errorType, isMissingIndex, rejectionReason, succeeded } from "./reply.js";
+import { ensureIndex, mappedFields, prepareIndex } from "./setup.js";
+
+// The smallest Amazon OpenSearch instances take 10 MiB.
+const MAX_BULK_BYTES = 8 * 2 ** 20;
+const ACTION_BYTES = 120;
+const DELETIONS_PER_REQUEST = 1000;
+const DELETED = "it was deleted from the index, which refuses it for another minute (index.gc_deletes)";
+
+const FIELDS = mappedFields(indexTemplate("").template.mappings);
+
+/** `version` is when the entry was observed, unless the stored document has to be outranked. */
+type Upsert = Placed & { version?: number };
+
+function toOperation({ entry, version = entry.observedAt }: Upsert): Operation {
+  return { action: { index: { _id: entry.id, version, version_type: "external_gte" } }, json: entry.json };
+}
+
+async function upsert(cluster: Cluster, group: Upsert[], signal: AbortSignal): Promise<Rejection[]> {
+  const answers = await sendBulk(cluster, group.map(toOperation), signal);
+  const rejections: Rejection[] = [];
+  const superseded: Placed[] = [];
+  for (const [at, answer] of answers.entries()) {
+    const [placed, verdict] = [group[at], classifyBulkItem(answer)];
+    if (verdict === "fatal") throw cluster.refusal(answer, "index");
+    if (!placed || verdict === "delivered") continue;
+    if (verdict !== "superseded") rejections.push({ index: placed.index, reason: rejectionReason(answer, FIELDS) });
+    else if (placed.version === undefined) superseded.push(placed);
+  }
+  // Some faults of the index, such as being a data stream, have the same status and type as a bad document.
+  if (rejections.length > 0) await probe(cluster, "index", signal);
+  return rejections.concat(await settleConflicts(cluster, superseded, signal));
+}
+
+/** A conflict is success when the index has a newer observation. A deletion or an edit raises the version too. */
+async function settleConflicts(cluster: Cluster, superseded: Placed[], signal: AbortSignal): Promise<Rejection[]> {
+  let stored: Map<string, Found>;
+  try {
+    const found = await lookup(
+      cluster,
+      superseded.map(({ entry }) => entry.id),
+      signal,
+    );
+    stored = new Map(found.map((each) => [each.stamp.id, each]));
+  } catch (error) {
+    // A writer need not have the right to read.
+    if (error instanceof UsageError && error.reason === "credentials") return [];
+    throw error;
+  }
+  const deleted: Rejection[] = [];
+  const edited: Upsert[] = [];
+  for (const placed of superseded) {
+    const found = stored.get(placed.entry.id);
+    if (!found) deleted.push({ index: placed.index, reason: DELETED });
+    else if (found.stamp.observedAt <= placed.entry.observedAt) edited.push({ ...placed, version: found.version });
+  }
+  return edited.length > 0 ? deleted.concat(await upsert(cluster, edited, signal)) : deleted;
+}
+
+/** One document per event, the newest, in Elasticsearch or OpenSearch. */
+export function openElasticSink(location: ElasticLocation, connection: Connection): IndexSink {
+  const cluster = new Cluster(location, connection, SinkError);
+  const template = indexTemplate(location.index);
+
+  return {
+    name: location.name,
+    check: (signal) => prepareIndex(cluster, template, signal),
+    lookup: async (ids, signal) => (await lookup(cluster, ids, signal)).map(({ stamp }) => stamp),
+    scan: (filter, signal) => scan(cluster, filter, signal),
+    close: () => cluster.remote.close(),
+
+    async write({ entries }, signal) {
+      if (entries.length === 0) return [];
+      // Where the template is missing or outranked, a write would bring a deleted index back with a dynamic mapping.
+      await ensureIndex(cluster, template, signal);
+      const rejections: Rejection[] = [];
+      for (const group of groupsOf(entries, MAX_BULK_BYTES, ACTION_BYTES)) {
+        rejections.push(...(await upsert(cluster, group, signal)));
+      }
+      return rejections.sort((a, b) => a.index - b.index);
+    },
+
+    async remove(ids, signal) {
+      let removed = 0;
+      for (let start = 0; start < ids.length; start += DELETIONS_PER_REQUEST) {
+        const operations = ids
+          .slice(start, start + DELETIONS_PER_REQUEST)
+          .map((_id) => ({ action: { delete: { _id } } }));
+        for (const answer of await sendBulk(cluster, operations, signal)) {
+          const wasAbsent = answer.status === 404 && (errorType(answer) === undefined || isMissingIndex(answer));
+          if (succeeded(answer)) removed++;
+          else if (!wasAbsent) throw cluster.refusal(answer, "delete");
+        }
+      }
+      return removed;
+    },
+
+    async checkRemoval(signal) {
+      await ensureIndex(cluster, template, signal);
+      await probe(cluster, "index", signal);
+      await probe(cluster, "delete", signal);
+      await scan(cluster, { projectId: "breachpipe-probe" }, signal).next();
+    },
+  };
+}

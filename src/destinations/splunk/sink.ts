@@ -1,0 +1,115 @@
+import { SinkError, UsageError } from "../../errors.js";
+import { isObject } from "../../json.js";
+import { backoffMs } from "../../runtime.js";
+import type { Connection } from "../connection.js";
+import { halves, type Placed } from "../entry.js";
+import type { Rejection, Sink } from "../sink.js";
+import { ACK_DISABLED, classifyReply, concernsData, INVALID_FORMAT, NO_ACK, refusal } from "./classify.js";
+import { Channel, Collector, type Headers } from "./collector.js";
+import { encodeEvents, probeBody, requestsOf } from "./encode.js";
+import type { SplunkLocation } from "./index.js";
+
+const MAX_ACK_WAIT_MS = 300_000;
+const MAX_POLL_INTERVAL_MS = 5000;
+
+/** Events for Splunk's HTTP Event Collector, at least once. */
+export function openSplunkSink(location: SplunkLocation, connection: Connection): Sink {
+  const collector = new Collector(location, connection);
+  // A channel serves one batch at a time, or batches would race for its first cookie.
+  const idle: Channel[] = [];
+  const takeChannel = (): Channel | undefined => (connection.splunkAck ? (idle.pop() ?? new Channel()) : undefined);
+
+  return {
+    name: location.name,
+    close: () => collector.close(),
+
+    async check(signal) {
+      const channel = takeChannel();
+      const reply = await collector.postEvents(Buffer.from(probeBody(location.index)), channel, signal);
+      // The complaint about the missing event shows that the token and the channel passed, and that gzip was read.
+      const passed = concernsData(reply) && reply.body.code !== INVALID_FORMAT;
+      if (!passed && classifyReply(reply, 1).kind !== "accepted") throw refusal(location.name, reply);
+      if (!channel) return;
+      const poll = await collector.pollAck(0, channel.headers(), signal);
+      // Any other complaint may only mean that the channel has carried no event yet.
+      if (poll.body.code === ACK_DISABLED) throw refusal(location.name, poll);
+      idle.push(channel);
+    },
+
+    async write({ entries }, signal) {
+      const channel = takeChannel();
+      const delivery = new Delivery(collector, channel, signal);
+      for (const group of requestsOf(entries, location.index)) await delivery.send(group);
+      await delivery.awaitIndexing();
+      if (channel) idle.push(channel);
+      return delivery.rejections;
+    },
+  };
+}
+
+/** The requests of one batch, sent in order. It has a channel when acknowledgement is on. */
+class Delivery {
+  readonly rejections: Rejection[] = [];
+  /** Each acknowledgement id, with the channel and cookies that lead to the indexer that gave it. */
+  readonly #receipts: { ackId: number; headers: Headers }[] = [];
+
+  constructor(
+    private readonly collector: Collector,
+    private readonly channel: Channel | undefined,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async send(group: Placed[]): Promise<void> {
+    const { name, index } = this.collector.location;
+    for (let rest = group; rest.length > 0; ) {
+      const reply = await this.collector.postEvents(encodeEvents(rest, index), this.channel, this.signal);
+      const verdict = classifyReply(reply, rest.length);
+      if (verdict.kind === "fatal") throw refusal(name, reply);
+      if (verdict.kind === "accepted") {
+        if (!this.#keepReceipt(reply.body.ackId)) throw new UsageError(`${name} gave no ackId: ${NO_ACK}.`);
+        return;
+      }
+      if (verdict.kind === "split") {
+        for (const half of halves(rest)) await this.send(half);
+        return;
+      }
+      if (verdict.at > 0 && !this.#keepReceipt(reply.body.ackId)) {
+        const fields = { sink: name, events: verdict.at };
+        this.collector.connection.log.warn(fields, "Splunk took part of a request and gave no ackId to confirm it by");
+      }
+      const [refused, ...following] = rest.slice(verdict.at);
+      if (refused) this.rejections.push({ index: refused.index, reason: verdict.reason });
+      rest = following;
+    }
+  }
+
+  /** Splunk says `true` only once, so a receipt is never asked about after that. */
+  async awaitIndexing(): Promise<void> {
+    const { name } = this.collector.location;
+    const { clock, random } = this.collector.connection;
+    const deadline = clock.now() + MAX_ACK_WAIT_MS;
+    let polls = 0;
+    for (const { ackId, headers } of this.#receipts) {
+      for (;;) {
+        const reply = await this.collector.pollAck(ackId, headers, this.signal);
+        if (reply.status !== 200 || !isObject(reply.body.acks)) throw refusal(name, reply);
+        if (reply.body.acks[ackId] === true) break;
+        if (clock.now() >= deadline) {
+          throw new SinkError(
+            `${name} did not acknowledge a batch within ${MAX_ACK_WAIT_MS / 60_000} minutes. Check the indexers, ` +
+              "and that any load balancer has sticky sessions. The next run sends the batch again.",
+          );
+        }
+        await clock.sleep(Math.min(MAX_POLL_INTERVAL_MS, backoffMs(polls++, random)), this.signal);
+      }
+    }
+  }
+
+  /** False when an id was due and there is none. */
+  #keepReceipt(ackId: unknown): boolean {
+    if (!this.channel) return true;
+    if (typeof ackId !== "number") return false;
+    this.#receipts.push({ ackId, headers: this.channel.headers() });
+    return true;
+  }
+}
