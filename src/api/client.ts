@@ -73,7 +73,7 @@ export function createClient(options: ClientOptions): Client {
 
   function list(
     endpoint: keyof typeof sizes,
-    listing: Pick<Listing, "action" | "path" | "filters" | "pageSize">,
+    listing: Pick<Listing, "action" | "path" | "filters" | "pageSize" | "offset">,
     signal: AbortSignal,
     onRequest?: () => void,
   ): AsyncIterable<Page> {
@@ -117,7 +117,7 @@ export function createClient(options: ClientOptions): Client {
       const listing = { action: `list the events of project ${id}`, path: `/projects/${id}/events` };
       yield* list(
         "events",
-        { ...listing, filters: dateFilters(query), pageSize: query.pageSize },
+        { ...listing, filters: dateFilters(query), pageSize: query.pageSize, offset: query.offset },
         signal,
         query.onRequest,
       );

@@ -12,6 +12,7 @@ export interface Listing {
   path: string;
   filters: Record<string, string>;
   pageSize: number;
+  offset?: number;
   sizes: PageSize;
   /** Follows "Could not" in a message. */
   action: string;
@@ -72,17 +73,17 @@ function advance(listing: Listing, size: number, current: Position, keys: string
 
 /** Follows `next`, starting each page one row early where it can, to see whether rows have moved. */
 export async function* pages(listing: Listing): AsyncGenerator<Page> {
-  const { service, path, filters } = listing;
+  const { service, path, filters, offset = 0 } = listing;
   const failure = (why: string) =>
     new ApiError(`Could not ${listing.action}: ${why}. Run again; if it goes on, check --base-url or ask the vendor.`);
   const get = (url: URL) => listing.get(url.pathname + url.search);
   const first = await listing.sizes.fetch(listing.pageSize, async (size) => {
     const url = new URL(service.origin + service.root + path);
-    url.search = new URLSearchParams({ ...filters, limit: String(size), offset: "0" }).toString();
+    url.search = new URLSearchParams({ ...filters, limit: String(size), offset: String(offset) }).toString();
     return { size, url, body: await get(url) };
   });
   const guard = new LoopGuard();
-  let position: Position = { url: first.url, offset: 0 };
+  let position: Position = { url: first.url, offset };
   for (let body = first.body; ; body = await get(position.url)) {
     const { items } = body;
     if (!Array.isArray(items)) throw failure("the API's reply has no list of items");

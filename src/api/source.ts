@@ -19,6 +19,8 @@ export interface EventQuery extends Metered {
   to?: number;
   /** Rows asked for in a page. The service may give fewer. */
   pageSize: number;
+  /** The row to start at, from 0. A service that pages by cursor may ignore it. */
+  offset?: number;
 }
 
 export interface Page {

@@ -1,3 +1,5 @@
+import { parseDate } from "../time.js";
+
 /** By lower-case name. A header that was sent several times is a list. */
 export type ReplyHeaders = Record<string, string | string[] | undefined>;
 
@@ -26,8 +28,8 @@ export function readTime(headers: ReplyHeaders, name: string, now: number): numb
   const number = Number(text);
   if (number < EPOCH_SECONDS) return now + Math.max(0, number) * 1000;
   let time = number < EPOCH_MILLISECONDS ? number * 1000 : number;
-  // A date-time without a zone would be read as local time.
-  if (Number.isNaN(number)) time = Date.parse(/^\d{4}-[\d-]+[T ][\d:.]+$/.test(text) ? `${text}Z` : text);
+  // Date.parse is for the dates of HTTP. It would read an ISO date without a zone as local time.
+  if (Number.isNaN(number)) time = parseDate(text) ?? Date.parse(text);
   const corrected = new Date(time - (clockOffsetMs(headers, now) ?? 0)).getTime();
   return Number.isNaN(corrected) ? undefined : corrected;
 }

@@ -127,6 +127,12 @@ describe("events", () => {
   });
 });
 
+it("starts at a given row", async () => {
+  const { list, queries } = await listing(byOffset(() => upTo(10)));
+  expect((await list({ offset: 5 })).flatMap((page) => page.rows)).toEqual(upTo(10).slice(5));
+  expect(queries()).toEqual(["limit=3&offset=5", "limit=3&offset=7"]);
+});
+
 describe("projects", () => {
   it("lists again when a row is removed between pages", async () => {
     const { client, queries } = await listing(
