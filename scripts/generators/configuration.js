@@ -85,11 +85,11 @@ breachpipe sync --config job.yaml
 
 - One file or environment serves all commands: each ignores the keys and variables that belong to the others.
 - An unknown flag or key is an error that suggests the right one. An unknown ´BREACHPIPE_´ variable is never an error,
-  but a near miss gets a warning. Empty variables and keys are unset.
+  but a near miss gets a warning. Empty variables and keys are unset, with a warning for ´project´, ´type´ and ´min-risk´.
 - The file is YAML or JSON. Keys may also be in camelCase or snake_case. Relative paths start at the current folder.
   [config.schema.json](../schemas/config.schema.json) lets an editor complete and check the kebab-case form.
 - Configuration, secret and CA files may be UTF-8 or UTF-16, with or without a BOM, with any line ending, and of up to
-  ${MAX_TEXT_FILE_BYTES / 2 ** 20} MiB.
+  ${MAX_TEXT_FILE_BYTES / 2 ** 20} MiB. A value or secret with letters in another encoding is refused.
 
 ## Options
 

@@ -5,7 +5,7 @@ import { isSwitch, type Layer, readOption, readVariables } from "../config/setti
 import { didYouMean, quoted } from "../config/suggest.js";
 import { UsageError } from "../errors.js";
 import { COMMANDS, type Command, commandsUnder } from "./commands.js";
-import { OPTION_NAMES, OPTIONS, readSettings, type Settings, takes } from "./options.js";
+import { OPTION_NAMES, OPTIONS, optionOf, readSettings, type Settings, takes } from "./options.js";
 
 const NAMES_BY_FLAG = new Map(OPTION_NAMES.map((name) => [`--${keyOf(name)}`, name]));
 const KEYS = OPTION_NAMES.map(keyOf);
@@ -128,9 +128,21 @@ const STYLE_OPTIONS = ["json", "logLevel", "logFormat", "terminationLog"] as con
 type Style = Pick<Settings, (typeof STYLE_OPTIONS)[number]>;
 
 export type Invocation = { style: Style } & (
-  | { command: Command; args: string[]; settings: Settings }
+  | { command: Command; args: string[]; settings: Settings; warnings: string[] }
   | { error: unknown }
 );
+
+/** Settings that are valid, but select more than was probably meant. The first layer holds the flags. */
+function warningsFor(command: string, settings: Settings, layers: Layer[]): string[] {
+  const warnings = OPTION_NAMES.filter((name) => optionOf(name).otherwise === "all")
+    .filter((name) => takes(command, name) && settings[name] === undefined)
+    .flatMap((name) => layers.flatMap((layer) => layer.get(name) ?? []))
+    .map(({ where }) => `${where} is empty, so it leaves nothing out. Give it a value, or remove it.`);
+  if (layers[0]?.has("since") && takes(command, "from") && !settings.from) {
+    warnings.push(`--since is for sync alone. To limit ${command}, pass --from.`);
+  }
+  return warnings;
+}
 
 /** Puts flags, variables and the file together. It never throws. */
 export async function readInvocation(line: CommandLine, env: Environment): Promise<Invocation> {
@@ -140,7 +152,7 @@ export async function readInvocation(line: CommandLine, env: Environment): Promi
     if (path !== undefined) layers.push((await import("../config/file.js")).readConfigFile(OPTIONS, path));
     const { command, args } = checkCommandLine(line);
     const settings = readSettings(command.name, layers);
-    return { style: settings, command, args, settings };
+    return { style: settings, command, args, settings, warnings: warningsFor(command.name, settings, layers) };
   } catch (error) {
     const entries = STYLE_OPTIONS.map((name) => {
       try {

@@ -10,8 +10,9 @@ import { type Command, commandsUnder } from "./commands.js";
 import type { Context } from "./context.js";
 import { exitCode } from "./exit-code.js";
 import { publishMetrics } from "./metrics.js";
-import { OPTIONS, takes } from "./options.js";
+import { OPTIONS } from "./options.js";
 import { logOutcome, reportResult, resultOf, writeTerminationLog } from "./report.js";
+import { commandHelp, overview } from "./terminal/help.js";
 import { createLog, logsText } from "./terminal/log.js";
 import { flush, hasPrinted, print, printJson, watchOutput } from "./terminal/output.js";
 import { ProgressDisplay } from "./terminal/progress.js";
@@ -31,11 +32,9 @@ export async function main(argv: string[], env: Environment, stop: Stop): Promis
   let outcome: Outcome;
   if ("error" in invocation) outcome = explain(invocation.error, log);
   else {
-    const { command, args, settings } = invocation;
+    const { command, args, settings, warnings } = invocation;
+    for (const warning of warnings) log.warn({}, warning);
     const flags = line.layer;
-    if (flags.has("since") && takes(command.name, "from") && !settings.from) {
-      log.warn({}, `--since is for sync alone. To limit ${command.name}, pass --from.`);
-    }
     const runtime = { ...systemRuntime, log };
     const context = { command: command.name, args, settings, flags, env, now: Date.now(), runtime, progress, stop };
     outcome = await supervise(command, context).catch((error) => explain(error, log));
@@ -65,7 +64,6 @@ async function pageFor({ command, words, flags, help, version }: CommandLine): P
   if (version) return JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")).version;
   const wanted = help || words.length + flags.length === 0;
   if (!wanted || commandsUnder(words[0]).length === 0) return undefined;
-  const { commandHelp, overview } = await import("./terminal/help.js");
   return command ? commandHelp(command) : overview(words[0]);
 }
 

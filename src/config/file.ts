@@ -48,14 +48,14 @@ export function readConfigFile(table: OptionTable, path: string): Layer {
     }
     const where = `${key} (${line})`;
     const repeatable = table[name]?.repeatable;
-    if (layer.has(name)) {
+    if (layer.get(name)?.texts) {
       throw new UsageError(`${where} is set twice. ${repeatable ? "Give one list, as in [a, b]" : "Remove one"}.`);
     }
     const texts = textsOf(pair.value, document);
     if (!texts || (texts.length > 1 && !repeatable)) {
       throw new UsageError(`${where} takes ${repeatable ? "a value or a list of values" : "one value"}. ${REMEDY}`);
     }
-    if (texts.length > 0) layer.set(name, { where, texts: texts.map((text) => refuseUndecoded(text, where)) });
+    layer.set(name, texts.length > 0 ? { where, texts: texts.map((text) => refuseUndecoded(text, where)) } : { where });
   }
   return layer;
 }

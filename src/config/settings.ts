@@ -9,8 +9,11 @@ import { toggle } from "./values.js";
 /** Options by name. */
 export type OptionTable = Record<string, Option>;
 
-/** What the flags, the variables or the file say, by option name, unparsed. `where` names the place in an error. */
-export type Layer = Map<string, { texts: string[]; where: string }>;
+/**
+ * What the flags, the variables or the file say, by option name, unparsed. `where` names the place in an error.
+ * An empty variable or key has no `texts`, and counts as unset.
+ */
+export type Layer = Map<string, { texts?: string[]; where: string }>;
 
 export const isSwitch = (option: Option): boolean => option.value === toggle;
 
@@ -25,9 +28,9 @@ export function readOption<Table extends OptionTable, Name extends keyof Table &
   const option = table[name] as Option;
   const fallback = isSwitch(option) ? "false" : option.default;
   const given =
-    layers.find((layer) => layer.has(name))?.get(name) ??
+    layers.map((layer) => layer.get(name)).find((entry) => entry?.texts) ??
     (fallback === undefined ? undefined : { texts: [fallback], where: `--${keyOf(name)}` });
-  const texts = option.repeatable === "commas" ? given?.texts.flatMap(splitCommas) : given?.texts;
+  const texts = option.repeatable === "commas" ? given?.texts?.flatMap(splitCommas) : given?.texts;
   if (given && texts?.length === 0) throw new UsageError(`${given.where} needs a value.`, "usage");
   const values = given && texts?.map((text) => parse(option, text.trim(), given.where));
   return (option.repeatable ? values : values?.at(-1)) as SettingsOf<Table>[Name];
@@ -59,6 +62,7 @@ export function readVariables(table: OptionTable, env: Environment): Layer {
   for (const [name, { repeatable }] of Object.entries(table)) {
     const where = variableOf(name);
     const text = readVariable(env, where);
+    if (!text && env[where] !== undefined) layer.set(name, { where });
     if (text && !isFromKubernetes(where, text))
       layer.set(name, { where, texts: repeatable ? splitCommas(text) : [text] });
   }

@@ -1,9 +1,11 @@
 import yargs, { type Argv } from "yargs";
+import { ADMIN_COMMANDS } from "../../config/option.js";
 import { type Command, commandsUnder } from "../commands.js";
 import { describeDefault, flagOf, OPTION_NAMES, optionOf, takes } from "../options.js";
 
 const MAX_WIDTH = 110;
 
+const ADMIN_LOGIN = "BREACHPIPE_ADMIN_USER and BREACHPIPE_ADMIN_PASSWORD";
 const SOURCES = `Each option is also a variable (--base-url is BREACHPIPE_BASE_URL) and a key in the --config file.`;
 const secretsLine = (variables = "BREACHPIPE_TOKEN or BREACHPIPE_API_KEY"): string =>
   `Secrets are never flags: set ${variables}, or name a file in its _FILE twin.`;
@@ -12,7 +14,6 @@ const EXIT_CODES = `Exit codes:
   0 complete    1 failed    2 usage, configuration or credentials
   69 out of requests: wait    75 stopped with work left: run it again`;
 
-// Only the layout comes from yargs: loading it would add a third to the start-up of every run.
 function layout(usage: string): Argv {
   const width = Math.min(process.stdout.columns || MAX_WIDTH, MAX_WIDTH);
   return yargs().scriptName("").locale("en").help(false).version(false).wrap(width).usage(usage);
@@ -30,6 +31,7 @@ export async function commandHelp(command: Command): Promise<string> {
     const note = notes.filter(Boolean).join("; ");
     page.option(flagOf(name).slice(2), { group: `${section} options:`, describe: note ? `${help} (${note})` : help });
   }
+  const isAdmin = ADMIN_COMMANDS.includes(command.name.replace(/ .*/, ""));
   const times =
     takes(command.name, "since") || takes(command.name, "from")
       ? ["A TIME is a date, a date-time (UTC by default), now, or a duration ago: 90d."]
@@ -37,7 +39,7 @@ export async function commandHelp(command: Command): Promise<string> {
   return [
     await page.getHelp(),
     examplesOf(command.examples),
-    [...(command.notes ?? []), ...times, SOURCES, secretsLine(command.credentials)].join("\n"),
+    [...(command.notes ?? []), ...times, SOURCES, secretsLine(isAdmin ? ADMIN_LOGIN : undefined)].join("\n"),
   ].join("\n\n");
 }
 

@@ -1,8 +1,11 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { readCommandLine, readInvocation } from "../../../src/cli/arguments.js";
 import { COMMANDS } from "../../../src/cli/commands.js";
 import { exitCode } from "../../../src/cli/exit-code.js";
+import { tempFolder } from "../../support/cli.js";
 
 const invoke = (line: string, env = {}) => readInvocation(readCommandLine(line.split(" ")), env);
 
@@ -78,6 +81,24 @@ test("any line gives a command or a usage error, and no error holds a secret", a
     return !error || (error.reason === "usage" && !error.message.includes(secret));
   });
   await fc.assert(property, { seed: 1, numRuns: 200 });
+});
+
+test.each([
+  [
+    "sync",
+    { BREACHPIPE_PROJECT: "", BREACHPIPE_TYPE: " " },
+    "",
+    [/^BREACHPIPE_PROJECT is empty/, /^BREACHPIPE_TYPE is/],
+  ],
+  ["sync", {}, "project: []\nmin-risk:\nstate:", [/^project .*line 1\) is empty/, /^min-risk .*line 2\) is empty/]],
+  ["sync --project a", { BREACHPIPE_PROJECT: "" }, "project:", []],
+  ["sync", { BREACHPIPE_PROJECT: "" }, "project: a", []],
+  ["tokens list", { BREACHPIPE_PROJECT: "" }, "", []],
+])("`%s` with %j and the file %j warns if an empty selection takes effect", async (line, env, file, expected) => {
+  const path = join(tempFolder(), "job.yaml");
+  writeFileSync(path, file);
+  const { warnings } = await invoke(line, { ...env, BREACHPIPE_CONFIG: path });
+  expect(warnings).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));
 });
 
 test("a wrong line still says how to report it", async () => {

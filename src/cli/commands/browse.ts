@@ -20,7 +20,17 @@ import { limitOf, type Part, printListing } from "../terminal/listing.js";
 import { printRecord } from "../terminal/record.js";
 import type { Cell } from "../terminal/table.js";
 
-export const list: Run = async (context) => {
+export const listProjects: Run = (context) =>
+  withClient(context, async (client) => {
+    const items = await client.projects(context.stop.signal);
+    return printListing(context, [{ items, more: false }], {
+      noun: "projects",
+      head: ["project", "name"],
+      toRow: ({ id, name }) => [id, name],
+    });
+  });
+
+export const listEvents: Run = async (context) => {
   if (!context.settings.project) {
     throw new UsageError(
       "Say whose events: pass --project with an id or a name from: breachpipe projects list",
@@ -29,7 +39,7 @@ export const list: Run = async (context) => {
   }
   const range = rangeOf(context.settings, context.now);
   const layout = { noun: "events", head: ["event id", "added (utc)", "risk", "state", "type", "asset"], toRow };
-  return withClient(context, (client) => printListing(context, listEvents(context, client, range), layout));
+  return withClient(context, (client) => printListing(context, eventPages(context, client, range), layout));
 };
 
 function toRow({ id, date_added, risk_level, is_resolved, type, asset }: EventSummary): Cell[] {
@@ -44,7 +54,7 @@ async function projectIds({ settings, stop }: Context, client: Client): Promise<
   return [...new Set(project.map((given) => (isGuid(given) ? given.toLowerCase() : findProject(known, given).id)))];
 }
 
-async function* listEvents(context: Context, client: Client, range: Range): AsyncGenerator<Part<EventSummary>> {
+async function* eventPages(context: Context, client: Client, range: Range): AsyncGenerator<Part<EventSummary>> {
   const { settings, runtime, stop } = context;
   const filters = { types: settings.type, excludeTypes: settings.excludeType, minRisk: settings.minRisk };
   // The service cannot filter by type or risk, so a short page may not be enough.
@@ -60,7 +70,7 @@ async function* listEvents(context: Context, client: Client, range: Range): Asyn
   }
 }
 
-export const get: Run = async (context) => {
+export const getEvent: Run = async (context) => {
   const { args, settings, now, stop } = context;
   const { data: type, error } = findingType.parser.safeParse(args[0]);
   if (!type) throw new UsageError(`The first argument is not an event type. ${error?.issues[0]?.message}`, "usage");
