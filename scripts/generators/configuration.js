@@ -1,5 +1,4 @@
-import { describeDefault, flagOf, OPTION_NAMES, OPTIONS } from "../../dist/cli/options.js";
-import { SECRET_NAMES, SECRETS } from "../../dist/config/credentials.js";
+import { ALL_SECRETS, describeDefault, flagOf, OPTION_NAMES, OPTIONS, SECRET_NAMES } from "../../dist/cli/options.js";
 import { keyOf, variableOf } from "../../dist/config/option.js";
 import { MAX_TEXT_FILE_BYTES } from "../../dist/config/text-file.js";
 
@@ -49,7 +48,7 @@ function section(title) {
 const sections = [...new Set(OPTION_NAMES.map((name) => OPTIONS[name].section))].map(section).join("\n\n");
 const secrets = table(
   ["Variable", "Holds"],
-  SECRET_NAMES.map((name) => [code(variableOf(name)), sentence(SECRETS[name])]),
+  SECRET_NAMES.map((name) => [code(variableOf(name)), sentence(ALL_SECRETS[name])]),
 );
 
 // Backticks are written as ´ below, to keep the page readable inside a template.

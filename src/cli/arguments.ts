@@ -5,7 +5,7 @@ import { isSwitch, type Layer, readOption, readVariables } from "../config/setti
 import { didYouMean, quoted } from "../config/suggest.js";
 import { UsageError } from "../errors.js";
 import { COMMANDS, type Command, commandsUnder } from "./commands.js";
-import { OPTION_NAMES, OPTIONS, optionOf, readSettings, type Settings, takes } from "./options.js";
+import { OPTION_NAMES, OPTIONS, optionOf, readSettings, SECRET_NAMES, type Settings, takes } from "./options.js";
 
 const NAMES_BY_FLAG = new Map(OPTION_NAMES.map((name) => [`--${keyOf(name)}`, name]));
 const KEYS = OPTION_NAMES.map(keyOf);
@@ -107,7 +107,7 @@ function checkFlag(flag: string, command: string | undefined): void {
     throw usage(`${command} does not take ${flag}, which is for ${takers.join(", ")}. ${hint}`);
   }
   if (!flag.startsWith("--")) throw usage(`Unknown flag. Flags start with two dashes. ${seeHelp(command)}`);
-  refuseSecret(flag.slice(2), flag);
+  refuseSecret(SECRET_NAMES, flag.slice(2), flag);
   const keys = OPTION_NAMES.filter((known) => command === undefined || takes(command, known)).map(keyOf);
   const hint = didYouMean(flag.slice(2), [...keys, "help", "version"], "--");
   throw usage(`Unknown flag${/^[\w-]+$/.test(flag) ? quoted(flag) : ""}.${hint} ${seeHelp(command)}`);
@@ -149,7 +149,8 @@ export async function readInvocation(line: CommandLine, env: Environment): Promi
   const layers = [line.layer, readVariables(OPTIONS, env)];
   try {
     const path = readOption(OPTIONS, "config", layers);
-    if (path !== undefined) layers.push((await import("../config/file.js")).readConfigFile(OPTIONS, path));
+    if (path !== undefined)
+      layers.push((await import("../config/file.js")).readConfigFile(OPTIONS, SECRET_NAMES, path));
     const { command, args } = checkCommandLine(line);
     const settings = readSettings(command.name, layers);
     return { style: settings, command, args, settings, warnings: warningsFor(command.name, settings, layers) };

@@ -10,7 +10,7 @@ import { type Command, commandsUnder } from "./commands.js";
 import type { Context } from "./context.js";
 import { exitCode } from "./exit-code.js";
 import { publishMetrics } from "./metrics.js";
-import { OPTIONS } from "./options.js";
+import { VARIABLE_NAMES } from "./options.js";
 import { logOutcome, reportResult, resultOf, writeTerminationLog } from "./report.js";
 import { commandHelp, overview } from "./terminal/help.js";
 import { createLog, logsText } from "./terminal/log.js";
@@ -27,7 +27,7 @@ export async function main(argv: string[], env: Environment, stop: Stop): Promis
   const invocation = await readInvocation(line, env);
   const log = await createLog(invocation.style);
   const progress = new ProgressDisplay();
-  for (const warning of nearMisses(OPTIONS, env)) log.warn({}, warning);
+  for (const warning of nearMisses(VARIABLE_NAMES, env)) log.warn({}, warning);
 
   let outcome: Outcome;
   if ("error" in invocation) outcome = explain(invocation.error, log);

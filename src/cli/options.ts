@@ -1,4 +1,5 @@
 import { API_OPTIONS } from "../api/options.js";
+import { SECRETS } from "../config/credentials.js";
 import {
   CHANGES,
   general,
@@ -13,7 +14,7 @@ import {
 } from "../config/option.js";
 import { type Layer, readOption } from "../config/settings.js";
 import * as is from "../config/values.js";
-import { DESTINATION_OPTIONS } from "../destinations/options.js";
+import { DESTINATION_OPTIONS, DESTINATION_SECRETS } from "../destinations/options.js";
 import { DOCUMENT_OPTIONS } from "../findings/options.js";
 import { METRICS_OPTIONS } from "../metrics/options.js";
 import { NETWORK_OPTIONS } from "../net/options.js";
@@ -52,6 +53,11 @@ export const OPTIONS = {
 
 export type OptionName = keyof typeof OPTIONS;
 export const OPTION_NAMES = Object.keys(OPTIONS) as OptionName[];
+
+export const ALL_SECRETS = { ...SECRETS, ...DESTINATION_SECRETS };
+export const SECRET_NAMES = Object.keys(ALL_SECRETS);
+/** All that has a variable. */
+export const VARIABLE_NAMES = [...OPTION_NAMES, ...SECRET_NAMES.flatMap((name) => [name, `${name}File`])];
 
 export const optionOf = (name: OptionName): Option => OPTIONS[name];
 

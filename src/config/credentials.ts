@@ -6,7 +6,7 @@ import { readTextFile, refuseUndecoded } from "./text-file.js";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
-/** Each comes from its variable, or from the file named by that variable's `_FILE` twin. */
+/** Each comes from its variable, or from the file named by that variable's `_FILE` twin. Destinations list their own. */
 export const SECRETS = {
   token: "The API's bearer token",
   apiKey: "An API key, in place of the token",
@@ -15,23 +15,16 @@ export const SECRETS = {
   webhookUser: "The user name that the service sends to the webhook",
   webhookPassword: "The password that the service sends to the webhook",
   hashKey: "The key for --secrets hash",
-  elasticApiKey: "An Elasticsearch API key",
-  elasticUser: "An Elasticsearch or OpenSearch user name, in place of the key",
-  elasticPassword: "The password of that user",
-  splunkToken: "The token of Splunk's HTTP Event Collector",
   pushgatewayUser: "The user name for a Pushgateway that asks for one",
   pushgatewayPassword: "The password of that Pushgateway user",
 } as const;
-
-export type SecretName = keyof typeof SECRETS;
-export const SECRET_NAMES = Object.keys(SECRETS) as SecretName[];
 
 /** An empty variable is unset. */
 export function readVariable(env: Environment, variable: string): string | undefined {
   return env[variable]?.trim() || undefined;
 }
 
-export function readSecret(env: Environment, name: SecretName): Secret | undefined {
+export function readSecret(env: Environment, name: string): Secret | undefined {
   const variable = variableOf(name);
   const text = readVariable(env, variable);
   const file = readVariable(env, `${variable}_FILE`);
@@ -67,7 +60,7 @@ export function readSinkSecrets(
   };
 }
 
-function checked(secret: string, name: SecretName, label: string): string {
+function checked(secret: string, name: string, label: string): string {
   if (secret === "") throw new UsageError(`${label} is empty. Put the secret in it.`);
   // Tokens and keys go into a header as they are, and user names and passwords are encoded first.
   const forbidden = /token|apiKey/i.test(name) ? /[^ -~]/ : /\p{Cc}/u;
@@ -78,8 +71,8 @@ function checked(secret: string, name: SecretName, label: string): string {
 }
 
 /** Throws if a flag or key names a secret. `where` is how it was given, without its value. */
-export function refuseSecret(spelling: string, where: string): void {
-  const name = nameFor(spelling.replace(/^breachpipe[_-]|[_-]?file$/gi, ""), SECRET_NAMES);
+export function refuseSecret(secrets: string[], spelling: string, where: string): void {
+  const name = nameFor(spelling.replace(/^breachpipe[_-]|[_-]?file$/gi, ""), secrets);
   if (!name) return;
   const variable = variableOf(name);
   throw new UsageError(

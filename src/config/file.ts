@@ -19,7 +19,7 @@ const REMEDY =
   'Write each option as key: value, and put quotes around a value that is "-" or holds special characters.';
 
 /** Reads a YAML or JSON file. Every scalar stays the text that was typed, so that it means what the flag would. */
-export function readConfigFile(table: OptionTable, path: string): Layer {
+export function readConfigFile(table: OptionTable, secrets: string[], path: string): Layer {
   const names = Object.keys(table).filter((name) => name !== "config");
   const lineCounter = new LineCounter();
   // Text copied from a web page has no-break spaces or a code fence. Editors put // comments in JSON.
@@ -42,7 +42,7 @@ export function readConfigFile(table: OptionTable, path: string): Layer {
     const line = lineAt(pair.key?.range[0]);
     const name = nameFor(key, names);
     if (!name) {
-      refuseSecret(key, `${line}: the key ${key}`);
+      refuseSecret(secrets, key, `${line}: the key ${key}`);
       const hint = didYouMean(key, names.map(keyOf)) || " The keys are the flags without their dashes.";
       throw new UsageError(`${line}: unknown key${/^[\w -]+$/.test(key) ? quoted(key) : ""}.${hint}`);
     }

@@ -1,6 +1,6 @@
 import { UsageError } from "../errors.js";
 import { iso } from "../time.js";
-import { type Environment, readVariable, SECRET_NAMES } from "./credentials.js";
+import { type Environment, readVariable } from "./credentials.js";
 import { keyOf, type Option, type SettingsOf, variableOf } from "./option.js";
 import { nearest, quoted } from "./suggest.js";
 import type { Moment } from "./time.js";
@@ -69,10 +69,9 @@ export function readVariables(table: OptionTable, env: Environment): Layer {
   return layer;
 }
 
-/** A warning for each variable that is nearly one of ours. */
-export function nearMisses(table: OptionTable, env: Environment): string[] {
-  const secrets = SECRET_NAMES.flatMap((name) => [name, `${name}File`]);
-  const known = [...Object.keys(table), ...secrets].map((name) => variableOf(name).slice(PREFIX.length));
+/** A warning for each variable that is nearly that of one of these options and secrets. */
+export function nearMisses(names: string[], env: Environment): string[] {
+  const known = names.map((name) => variableOf(name).slice(PREFIX.length));
   return Object.keys(env).flatMap((variable) => {
     const text = variable.toUpperCase().startsWith(PREFIX) && readVariable(env, variable);
     const name = variable.slice(PREFIX.length);

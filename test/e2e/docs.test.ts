@@ -6,7 +6,7 @@ import { promisify } from "node:util";
 import { describe, expect, it } from "vitest";
 import { checkCommandLine, readCommandLine } from "../../src/cli/arguments.js";
 import { COMMANDS } from "../../src/cli/commands.js";
-import { OPTIONS, readSettings } from "../../src/cli/options.js";
+import { readSettings, VARIABLE_NAMES } from "../../src/cli/options.js";
 import { nearMisses } from "../../src/config/settings.js";
 
 const root = fileURLToPath(new URL("../../", import.meta.url));
@@ -62,7 +62,7 @@ describe.each(PAGES)("%s", (page) => {
 
   it("misspells no variable", () => {
     const names = read(page).match(/BREACHPIPE_\w+/g) ?? [];
-    expect(nearMisses(OPTIONS, Object.fromEntries(names.map((name) => [name, "set"])))).toEqual([]);
+    expect(nearMisses(VARIABLE_NAMES, Object.fromEntries(names.map((name) => [name, "set"])))).toEqual([]);
   });
 });
 

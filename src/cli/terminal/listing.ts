@@ -32,7 +32,7 @@ export async function printListing<Item extends object>(
   const limit = limitOf(context);
   const rows: Cell[][] = [];
   const printRows = async (): Promise<boolean> =>
-    rows.length === 0 || print(table(head, rows.splice(0), { last: "wrap" }));
+    rows.length === 0 || print(table(head, rows.splice(0), { last: "cut" }));
   const show = async (item: Item): Promise<boolean> => {
     if (context.settings.json) return printJson(item);
     return rows.push(toRow(item)) < TABLE_ROWS || printRows();

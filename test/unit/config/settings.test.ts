@@ -5,7 +5,7 @@ import { gzipSync } from "node:zlib";
 import { Ajv } from "ajv";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { OPTIONS, readSettings } from "../../../src/cli/options.js";
+import { OPTIONS, readSettings, SECRET_NAMES, VARIABLE_NAMES } from "../../../src/cli/options.js";
 import { readSecret } from "../../../src/config/credentials.js";
 import { readConfigFile } from "../../../src/config/file.js";
 import { readNetwork } from "../../../src/config/network.js";
@@ -20,7 +20,7 @@ function file(content: string | Buffer) {
   return path;
 }
 const fromFile = (content: string | Buffer, command = "backfill") =>
-  readSettings(command, [readConfigFile(OPTIONS, file(content))]);
+  readSettings(command, [readConfigFile(OPTIONS, SECRET_NAMES, file(content))]);
 const fromEnv = (env: Record<string, string>, command = "backfill") =>
   readSettings(command, [readVariables(OPTIONS, env)]);
 
@@ -85,7 +85,7 @@ describe("variables", () => {
   });
 
   test("only a near miss gets a warning", () => {
-    const warnings = nearMisses(OPTIONS, {
+    const warnings = nearMisses(VARIABLE_NAMES, {
       BREACHPIPE_PORT: "tcp://192.0.2.1:80",
       BREACHPIPE_PORT_80_TCP_ADDR: "192.0.2.1",
       BREACHPIPE_SERVICE_HOST: "192.0.2.1",
