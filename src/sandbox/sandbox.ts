@@ -1,13 +1,25 @@
+import { STATUS_CODES } from "node:http";
+import { setTimeout } from "node:timers/promises";
 import type { JsonObject } from "../json.js";
 import { type Clock, systemClock } from "../runtime.js";
 import { type DataOptions, EventStore } from "./events/store.js";
-import type { SandboxRequest } from "./service/exchange.js";
-import { type Server, serve } from "./service/server.js";
-import { type Counts, type Hook, Service, zeroCounts } from "./service/service.js";
+import { Dice } from "./random.js";
+import { Account } from "./service/account.js";
+import { httpDate, Limits } from "./service/limits.js";
+import { Operations } from "./service/operations.js";
+import {
+  type Answer,
+  type Fault,
+  type Headers,
+  Refusal,
+  type Reply,
+  type SandboxRequest,
+  type Server,
+  serve,
+} from "./service/server.js";
 import { DEFAULT_SWITCHES, DIALECTS, type Dialect, type Switches } from "./switches.js";
 
-export type { SandboxRequest } from "./service/exchange.js";
-export { DIALECT_NAMES, type Dialect, type Switches } from "./switches.js";
+export { DIALECT_NAMES } from "./switches.js";
 
 export interface SandboxOptions extends DataOptions {
   /** Default 1. The events and the credentials follow from it. */
@@ -25,16 +37,30 @@ export interface SandboxOptions extends DataOptions {
   countDetails?: boolean;
 }
 
-type Steering = "projects" | "addProject" | "addEvent" | "addRow" | "changeEvent" | "removeEvent" | "summaries";
+/** Runs before a request is looked at. It may change the sandbox, wait, or answer in the service's place. */
+// biome-ignore lint/suspicious/noConfusingVoidType: a hook that only watches returns nothing
+type Hook = (request: SandboxRequest) => Reply | Fault | void | Promise<Reply | Fault | void>;
 
-export interface Sandbox extends Server, Pick<EventStore, Steering> {
-  /** A bearer token: a JWT. */
-  token: string;
-  apiKey: string;
-  adminUser: string;
-  adminPassword: string;
-  /** The API keys that work now, by token id. `apiKey` is the one named "default". */
-  apiKeys: Map<string, string>;
+/** Requests received, by kind; then those of them that got 429, and the most that were open at once. */
+const NO_COUNTS = {
+  total: 0,
+  projects: 0,
+  events: 0,
+  detail: 0,
+  resolve: 0,
+  admin: 0,
+  other: 0,
+  throttled: 0,
+  peakInFlight: 0,
+};
+
+type Events = Pick<
+  EventStore,
+  "projects" | "addProject" | "addEvent" | "addRow" | "changeEvent" | "removeEvent" | "summaries"
+>;
+type Credentials = Pick<Account, "token" | "apiKey" | "apiKeys" | "adminUser" | "adminPassword">;
+
+export interface Sandbox extends Server, Events, Credentials {
   /** An event's full record, passwords included. */
   detail(id: string): JsonObject | undefined;
   /** Takes effect from the next request. */
@@ -42,7 +68,7 @@ export interface Sandbox extends Server, Pick<EventStore, Steering> {
   refillQuota(): void;
   /** Replaces the hook, or removes it. */
   beforeRequest(hook?: Hook): void;
-  counts: Counts;
+  counts: typeof NO_COUNTS;
   /** Detail requests received, by event id. */
   detailCounts: Map<string, number>;
   requests: SandboxRequest[];
@@ -50,31 +76,86 @@ export interface Sandbox extends Server, Pick<EventStore, Steering> {
   resetCounts(): void;
 }
 
-/** Starts a simulation of the service. */
+/** Starts a simulation of the service. A request meets the hook, then faults, credentials, limits and its operation. */
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const { seed = 1, port = 0, dialect = "openapi", clock = systemClock, logRequests, countDetails = true } = options;
   const switches: Switches = { ...DEFAULT_SWITCHES, ...DIALECTS[dialect], ...options.switches };
-  const now = (): number => clock.now();
-  const store = new EventStore(seed, options, switches, now);
-  const service = new Service(seed, store, switches, now);
-  const { token, apiKey, apiKeys, adminUser, adminPassword } = service.account;
+  const store = new EventStore(seed, options, switches, () => clock.now());
+  const account = new Account(seed, switches.tokenExpiresAt);
+  const limits = new Limits(switches);
+  const operations = new Operations(store, switches);
+  const dice = new Dice(seed);
+  const counts = { ...NO_COUNTS };
   const detailCounts = new Map<string, number>();
   const requests: SandboxRequest[] = [];
+  let hook: Hook | undefined;
+  let inFlight = 0;
 
-  const server = await serve(port, (request) => {
+  function randomFault(): Reply | Fault | undefined {
+    const { errorRate, resetRate, truncateRate } = switches;
+    const roll = dice.fraction();
+    if (roll < errorRate) return { status: dice.pick([500, 502, 503, 504]) };
+    if (roll < errorRate + resetRate) return "reset";
+    return roll < errorRate + resetRate + truncateRate ? "truncate" : undefined;
+  }
+
+  /** An RFC 9457 problem document, or the administrative API's own form. */
+  function errorReply({ kind }: SandboxRequest, status: number, detail: string): Reply {
+    if (kind === "admin") return { status, body: { errors: { body: detail } } };
+    const problem = { type: "about:blank", title: STATUS_CODES[status] ?? "Error", status };
+    const body = { ...problem, detail: switches.sloppy ? undefined : detail, instance: crypto.randomUUID() };
+    return { status, headers: { "content-type": "application/problem+json" }, body };
+  }
+
+  function operate(request: SandboxRequest, now: number, headers: Headers): Reply {
+    const { kind } = request;
+    try {
+      if (!account.admits(request, now >= switches.tokenExpiresAt)) {
+        throw new Refusal(401, "The credentials are missing, wrong or expired.");
+      }
+      if (kind === "other") throw new Refusal(404, "No such operation.");
+      limits.spend(kind, now, headers);
+      return kind === "admin" ? account.administer(request) : operations[kind](request);
+    } catch (error) {
+      if (error instanceof Refusal) return errorReply(request, error.status, error.message);
+      throw error;
+    }
+  }
+
+  function answer(request: SandboxRequest, forced: Reply | Fault | undefined): Answer {
+    if (forced === "reset" || forced === "hang") return { fault: forced };
+    const now = clock.now();
+    const headers: Headers = { date: httpDate(now + switches.clockSkewMs) };
+    const reply = typeof forced === "object" ? forced : operate(request, now, headers);
+    const lacksBody = reply.status >= 400 && reply.body === undefined;
+    const full = lacksBody ? errorReply(request, reply.status, "A simulated fault.") : reply;
+    Object.assign(headers, full.headers, reply.headers);
+    if (reply.status === 429) counts.throttled++;
+    return { reply: { ...full, headers }, fault: typeof forced === "string" ? forced : undefined };
+  }
+
+  const server = await serve(port, async (request) => {
     const { kind, id = "" } = request;
     if (logRequests) requests.push(request);
     if (countDetails && kind === "detail") detailCounts.set(id, (detailCounts.get(id) ?? 0) + 1);
-    return service.handle(request);
+    counts.total++;
+    counts[kind]++;
+    counts.peakInFlight = Math.max(counts.peakInFlight, ++inFlight);
+    try {
+      const answered = answer(request, (hook && (await hook(request))) || randomFault());
+      if (switches.latencyMs > 0) await setTimeout(switches.latencyMs, undefined, { ref: false });
+      return answered;
+    } finally {
+      inFlight--;
+    }
   });
 
   return {
     ...server,
-    token,
-    apiKey,
-    apiKeys,
-    adminUser,
-    adminPassword,
+    ...account,
+    counts,
+    detailCounts,
+    requests,
     projects: store.projects,
     addProject: store.addProject.bind(store),
     addEvent: store.addEvent.bind(store),
@@ -88,17 +169,14 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     },
     set(changes) {
       Object.assign(switches, changes);
-      if (changes.quota) service.limits.refillQuota();
+      if (changes.quota) limits.refillQuota();
     },
-    refillQuota: () => service.limits.refillQuota(),
-    beforeRequest(hook) {
-      service.hook = hook;
+    refillQuota: () => limits.refillQuota(),
+    beforeRequest(next) {
+      hook = next;
     },
-    counts: service.counts,
-    detailCounts,
-    requests,
     resetCounts() {
-      Object.assign(service.counts, zeroCounts());
+      Object.assign(counts, NO_COUNTS);
       detailCounts.clear();
       requests.length = 0;
     },

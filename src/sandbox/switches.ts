@@ -12,8 +12,6 @@ export interface RateLimit {
   headers?: ResetFormat;
   /** How a 429 writes Retry-After. Default "seconds". */
   retryAfter?: "seconds" | "date" | "none";
-  /** Count each kind of request apart. */
-  perEndpoint?: boolean;
 }
 
 export interface QuotaLimit {
@@ -29,25 +27,22 @@ export interface Switches {
   /** How a summary spells its `type`. */
   types: "upper" | "slug";
   order: "asc" | "desc";
-  /** From one request to the next, rows of one second move by a few places ("unstable") or by any number. */
-  ties: "stable" | "unstable" | "shuffled";
+  /** With "unstable", rows of one second move by a few places from one request to the next. */
+  ties: "stable" | "unstable";
   /** Dates are stored, and filtered, to the millisecond, though shown to the second. */
   fineDates: boolean;
-  /** How long after its date an event of a steady stream appears. */
-  arrivalDelayMs: number;
   maxPageSize: number;
   /** What a larger `limit` gets: fewer rows, or 400. */
   overPageSize: "cap" | "refuse";
   paging: "offset" | "cursor";
-  /** The form of `next`: a whole URL, a path, a query alone, or the same page again. */
-  next: "absolute" | "relative" | "query" | "repeating";
+  /** The form of `next`: a whole URL, a path, or a query alone. */
+  next: "absolute" | "relative" | "query";
   nextKeepsFilters: boolean;
   /** The last page's `next`. */
   lastNext: "absent" | "null" | "empty";
-  /** Empty pages: one with a `next` before each page, one without after the last, or without end after the last. */
-  emptyPages: "none" | "before" | "trailing" | "endless";
+  /** Empty pages: one with a `next` before each page, or one without after the last. */
+  emptyPages: "none" | "before" | "trailing";
   undatedInDatedListings: boolean;
-  ignoreFilters: boolean;
   /** Replies break their schemas: unknown fields, stray spaces, and errors without `detail`. */
   sloppy: boolean;
   /** What an event that does not exist answers. With 200 the body is `null`. */
@@ -80,7 +75,6 @@ export const DEFAULT_SWITCHES: Readonly<Switches> = {
   order: "desc",
   ties: "stable",
   fineDates: false,
-  arrivalDelayMs: 0,
   maxPageSize: 1000,
   overPageSize: "cap",
   paging: "offset",
@@ -89,7 +83,6 @@ export const DEFAULT_SWITCHES: Readonly<Switches> = {
   lastNext: "null",
   emptyPages: "none",
   undatedInDatedListings: false,
-  ignoreFilters: false,
   sloppy: false,
   deletedStatus: 404,
   resolveIdField: "event_projection_id",

@@ -1,6 +1,44 @@
-import { DAY_MS } from "../../time.js";
+import type { RiskLevel } from "../../findings/summary.js";
+import type { JsonObject } from "../../json.js";
+import { DAY_MS, floorSecond, iso } from "../../time.js";
 import { Dice } from "../random.js";
-import { shownDate } from "../time.js";
+
+/** One row of an event listing, under the service's own names. */
+export type SummaryRow = {
+  id: string;
+  project_id: string;
+  type: string;
+  module: string;
+  risk_level: string;
+  is_resolved: boolean;
+  date_added: string | null;
+  asset: { type: string; value: string };
+  tags: string[];
+};
+
+/** What a detail is made from. */
+export interface Finding {
+  summary: SummaryRow;
+  /** The project's own domain. */
+  domain: string;
+  /** Epoch milliseconds, also for an undated event. */
+  time: number;
+  revealPasswords: boolean;
+}
+
+/** How the events of one type are invented. */
+export interface Recipe {
+  module: string;
+  /** How often the type occurs, against the others. */
+  weight: number;
+  risks: readonly RiskLevel[];
+  tags: readonly string[];
+  asset(invent: Inventor, domain: string): SummaryRow["asset"];
+  /** The fields that not every type has. */
+  detail(invent: Inventor, finding: Finding): JsonObject;
+}
+
+export const domainAsset: Recipe["asset"] = (_, domain) => ({ type: "DOMAIN", value: domain });
 
 const FIRST_NAMES = "ada bruno carmen dev elif femi greta hugo ines jonas keiko liam mira noor otto priya".split(" ");
 const LAST_NAMES = "alder birch cedar elm fir hazel juniper larch maple olive pine rowan spruce willow".split(" ");
@@ -15,6 +53,9 @@ const COUNTRIES = [
   { iso2: "PL", name: "Poland", city: "Gdańsk", language: "pl-PL", zone: "UTC+01:00" },
   { iso2: "JP", name: "Japan", city: "札幌", language: "ja-JP", zone: "UTC+09:00" },
 ];
+
+/** As the service writes dates: cut to the second. */
+export const shownDate = (ms: number): string => iso(floorSecond(ms));
 
 export const capitalized = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1);
 

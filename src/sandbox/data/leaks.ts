@@ -1,9 +1,7 @@
 import type { JsonObject } from "../../json.js";
 import { DAY_MS } from "../../time.js";
 import { guid } from "../random.js";
-import { shownDate } from "../time.js";
-import { domainAsset, type Finding, type Recipe } from "./finding.js";
-import { fullName, type Inventor } from "./invent.js";
+import { domainAsset, type Finding, fullName, type Inventor, type Recipe, shownDate } from "./invent.js";
 
 const STEALERS = ["lumma", "redline", "vidar", "stealc", "raccoon"];
 const BROWSERS = ["Chrome", "Edge", "Firefox", "Brave"];

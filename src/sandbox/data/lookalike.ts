@@ -1,6 +1,5 @@
 import { DAY_MS } from "../../time.js";
-import { shownDate } from "../time.js";
-import { domainAsset, type Recipe } from "./finding.js";
+import { domainAsset, type Recipe, shownDate } from "./invent.js";
 
 // Each changes only the first label, so that the result stays under the reserved top-level domain.
 const PERMUTATIONS: [string, (domain: string) => string][] = [

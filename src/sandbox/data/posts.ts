@@ -1,6 +1,5 @@
 import type { JsonObject } from "../../json.js";
-import type { Finding, Recipe } from "./finding.js";
-import { capitalized, type Inventor } from "./invent.js";
+import { capitalized, type Finding, type Inventor, type Recipe } from "./invent.js";
 
 const SENTENCES = [
   "Checked this morning at 09:30, most of it still works.",

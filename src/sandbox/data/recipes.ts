@@ -1,13 +1,10 @@
 import { EVENT_TYPE_NAMES, type EventType, eventType } from "../../findings/event-types.js";
 import type { JsonObject } from "../../json.js";
-import { mix } from "../random.js";
-import { shownDate } from "../time.js";
-import type { Finding, Recipe, SummaryRow } from "./finding.js";
-import { Inventor } from "./invent.js";
+import { guid, mix } from "../random.js";
+import { type Finding, Inventor, type Recipe, type SummaryRow, shownDate } from "./invent.js";
 import { breach, comboList, consumerCredential, malwareInfection } from "./leaks.js";
 import { lookalike } from "./lookalike.js";
 import { forumPost, marketplacePost, ransomwarePost, telegramPost } from "./posts.js";
-import type { SandboxProject } from "./projects.js";
 import { dnsVulnerability, networkVulnerability, webVulnerability } from "./vulnerabilities.js";
 
 const RECIPES: Record<EventType, Recipe> = {
@@ -26,6 +23,27 @@ const RECIPES: Record<EventType, Recipe> = {
 };
 
 const WEIGHTED_TYPES = EVENT_TYPE_NAMES.flatMap((type) => Array<EventType>(RECIPES[type].weight).fill(type));
+
+export interface SandboxProject {
+  id: string;
+  name: string;
+  /** Where its staff, sites and lookalikes are. */
+  domain: string;
+}
+
+const PROJECT_NAMES = [
+  "Harborlight Bank",
+  "Meadowbrook Health",
+  "Quartzline Freight",
+  "Nimbus Retail",
+  "Tundra Energy",
+];
+
+export function inventProject(seed: number, index: number): SandboxProject {
+  const round = Math.floor(index / PROJECT_NAMES.length);
+  const name = `${PROJECT_NAMES[index % PROJECT_NAMES.length]}${round ? ` ${round + 1}` : ""}`;
+  return { id: guid(seed, index), name, domain: `${name.toLowerCase().replaceAll(" ", "-")}.example` };
+}
 
 const seedOf = (id: string): number => Number.parseInt(id.slice(0, 8), 16);
 

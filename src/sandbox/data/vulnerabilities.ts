@@ -1,7 +1,6 @@
 import type { JsonObject } from "../../json.js";
 import { guid } from "../random.js";
-import { domainAsset, type Finding, type Recipe } from "./finding.js";
-import type { Inventor } from "./invent.js";
+import { domainAsset, type Finding, type Inventor, type Recipe } from "./invent.js";
 
 type Flaw = [type: string, title: string, cwe: string, remedy: string];
 

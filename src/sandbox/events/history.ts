@@ -1,11 +1,52 @@
 import { EVENT_TYPE_NAMES } from "../../findings/event-types.js";
+import type { JsonObject } from "../../json.js";
 import { DAY_MS, floorSecond } from "../../time.js";
-import type { SandboxProject } from "../data/projects.js";
-import { inventSummary } from "../data/recipes.js";
+import type { SummaryRow } from "../data/invent.js";
+import { inventSummary, type SandboxProject } from "../data/recipes.js";
 import { guid, guidIndex, mix, UINT32_RANGE } from "../random.js";
 import type { Switches } from "../switches.js";
-import { epochMs, type Time } from "../time.js";
-import { countWhile, type Position, type StoredEvent } from "./event.js";
+
+/** Epoch milliseconds, a Date or an ISO 8601 text. */
+export type Time = number | Date | string;
+
+export function epochMs(time: Time): number {
+  const ms = new Date(time).getTime();
+  if (Number.isNaN(ms)) throw new RangeError(`${String(time)} is not a time.`);
+  return ms;
+}
+
+/** Sorts after every date, and survives a trip through a cursor. */
+export const UNDATED = Number.MAX_SAFE_INTEGER;
+
+/** Where an event stands in an ascending listing. */
+export interface Position {
+  /** Epoch milliseconds, perhaps finer than the date shown; or UNDATED. */
+  storedAt: number;
+  /** Breaks ties. Never negative. */
+  serial: number;
+}
+
+export interface StoredEvent extends Position {
+  summary: SummaryRow;
+  /** Served in place of an invented detail. */
+  detail?: JsonObject;
+  /** The summary was given, so it is served whatever the dialect. */
+  verbatim?: boolean;
+  /** Listed in place of the summary. */
+  raw?: { row: unknown };
+}
+
+/** How many of the numbers from 0 to `length` - 1 pass a test that is true at first, and then false. */
+export function countWhile(length: number, passes: (index: number) => boolean): number {
+  let low = 0;
+  let high = length;
+  while (low < high) {
+    const middle = Math.floor((low + high) / 2);
+    if (passes(middle)) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
 
 export const STREAM_START = Date.UTC(2025, 0, 1);
 /** An id holds its serial number in 32 bits. This leaves room for those that are still to arrive. */
@@ -46,9 +87,7 @@ export class History {
 
   /** How many events have arrived. */
   size(now: number): number {
-    if (!this.#arriving) return this.#size;
-    const newest = now - this.#switches.arrivalDelayMs;
-    return countWhile(this.#size, (serial) => this.#exactTime(serial) <= newest);
+    return this.#arriving ? countWhile(this.#size, (serial) => this.#exactTime(serial) <= now) : this.#size;
   }
 
   position(serial: number): Position {

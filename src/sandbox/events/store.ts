@@ -1,14 +1,11 @@
 import { eventType } from "../../findings/event-types.js";
 import type { JsonObject } from "../../json.js";
-import type { SummaryRow } from "../data/finding.js";
-import { inventProject, type SandboxProject } from "../data/projects.js";
-import { inventDetail, inventSummary } from "../data/recipes.js";
+import { type SummaryRow, shownDate } from "../data/invent.js";
+import { inventDetail, inventProject, inventSummary, type SandboxProject } from "../data/recipes.js";
 import { guid, mix, UINT32_RANGE } from "../random.js";
 import type { Switches } from "../switches.js";
-import { epochMs, shownDate, type Time } from "../time.js";
-import { type StoredEvent, UNDATED } from "./event.js";
-import { History, type HistoryOptions } from "./history.js";
-import { type Share, type Snapshot, Timeline } from "./timeline.js";
+import { epochMs, History, type HistoryOptions, type StoredEvent, type Time, UNDATED } from "./history.js";
+import { type Share, type SortedEvents, Timeline } from "./timeline.js";
 
 export interface DataOptions extends HistoryOptions {
   /** Default 2. The events are dealt to them in turn. */
@@ -24,8 +21,6 @@ interface NewEvent extends EventChange {
   id?: string;
   /** A project's id. Default: the first. */
   project?: string;
-  /** A late arrival: the event does not exist until the clock reaches this. */
-  visibleAt?: Time;
   /** Served as given, in every dialect. It supplies the id and the date. */
   summary?: JsonObject;
   /** Served as given. */
@@ -41,12 +36,13 @@ export class EventStore {
   readonly #marker: string | undefined;
   readonly #now: () => number;
   readonly #history: History;
-  readonly #founders: Timeline[];
+  /** The projects that the history is dealt to, in turn. */
+  readonly #dealtTo: Timeline[];
   readonly #timelines = new Map<string, Timeline>();
   /** Events that were added or changed; null for those removed. */
   readonly #edited = new Map<string, StoredEvent | null>();
-  #late: { visibleAt: number; event: StoredEvent; timeline: Timeline }[] = [];
-  readonly #homes = new WeakMap<StoredEvent, Timeline>();
+  /** A summary that was given may name any project, so the timeline of an edited event is remembered. */
+  readonly #placedIn = new WeakMap<StoredEvent, Timeline>();
   #added = 0;
 
   constructor(seed: number, options: DataOptions, switches: Switches, now: () => number) {
@@ -55,24 +51,23 @@ export class EventStore {
     this.#marker = options.marker;
     this.#now = now;
     this.#history = new History(mix(seed, 0), options, switches, now());
-    this.#founders = Array.from({ length: projects }, (_, first) => this.#open({}, { first, stride: projects }));
+    this.#dealtTo = Array.from({ length: projects }, (_, first) => this.#addTimeline({}, { first, stride: projects }));
   }
 
   /** The project starts empty. */
   addProject(fields: Partial<SandboxProject> = {}): SandboxProject {
-    return this.#open(fields).project;
+    return this.#addTimeline(fields).project;
   }
 
   /** Whatever is not given is invented, and the date is now. */
   addEvent(fields: NewEvent = {}): SummaryRow {
-    const { id, project, visibleAt, summary: given, detail, date, type, ...rest } = fields;
+    const { id, project, summary: given, detail, date, type, ...rest } = fields;
     const timeline = this.#timeline(project);
     const givenDate = typeof given?.date_added === "string" ? Date.parse(given.date_added) || null : null;
     const event = this.#invent(timeline, date === undefined && given ? givenDate : date, type, id);
     event.summary = given ? (given as SummaryRow) : { ...event.summary, ...rest };
     Object.assign(event, { detail, verbatim: given !== undefined });
-    if (visibleAt === undefined) this.#put(event, timeline);
-    else this.#late.push({ visibleAt: epochMs(visibleAt), event, timeline });
+    this.#put(event, timeline);
     return event.summary;
   }
 
@@ -99,26 +94,24 @@ export class EventStore {
 
   /** The truth: every event now visible, with upper-case types, by project and then by date. */
   summaries(projectId?: string): SummaryRow[] {
-    return (projectId ? [this.#timeline(projectId).project] : this.projects).flatMap((project) => {
-      const { length, at } = this.snapshot(project.id) as Snapshot;
+    return (projectId ? [this.#timeline(projectId)] : [...this.#timelines.values()]).flatMap((timeline) => {
+      const { length, at } = timeline.eventsAt(this.#now());
       return Array.from({ length }, (_, rank) => at(rank)).flatMap((event) => (event.raw ? [] : [event.summary]));
     });
   }
 
-  snapshot(projectId: string): Snapshot | undefined {
-    this.#admitLate();
-    return this.#timelines.get(projectId.toLowerCase())?.snapshot(this.#now());
+  eventsOf(projectId: string): SortedEvents | undefined {
+    return this.#timelines.get(projectId.toLowerCase())?.eventsAt(this.#now());
   }
 
   find(id: string): StoredEvent | undefined {
-    this.#admitLate();
     const key = id.toLowerCase();
     const edited = this.#edited.get(key);
     if (edited !== undefined) return edited ?? undefined;
     const serial = this.#history.serialOf(key, this.#now());
     if (serial === undefined) return undefined;
-    const founder = this.#founders[serial % this.#founders.length];
-    return founder && this.#history.event(serial, founder.project);
+    const timeline = this.#dealtTo[serial % this.#dealtTo.length];
+    return timeline && this.#history.event(serial, timeline.project);
   }
 
   /** Undefined for a type that is not one of the twelve. */
@@ -126,12 +119,12 @@ export class EventStore {
     const { summary, storedAt } = event;
     const type = eventType(String(summary.type));
     if (event.detail || !type) return event.detail;
-    const { domain } = this.#home(event).project;
+    const { domain } = this.#timelineOf(event).project;
     const time = storedAt === UNDATED ? UNDATED_DETAIL_TIME : storedAt;
     return inventDetail(type, { summary, domain, time, revealPasswords }, this.#marker);
   }
 
-  #open(fields: Partial<SandboxProject>, share?: Share): Timeline {
+  #addTimeline(fields: Partial<SandboxProject>, share?: Share): Timeline {
     const project = { ...inventProject(mix(this.#seed, 1), this.projects.length), ...fields };
     const timeline = new Timeline(project, this.#history, share);
     this.projects.push(project);
@@ -145,9 +138,8 @@ export class EventStore {
     return timeline;
   }
 
-  // A summary that was given may name any project, so an edited event's own is remembered.
-  #home(event: StoredEvent): Timeline {
-    return this.#homes.get(event) ?? this.#timeline(event.summary.project_id);
+  #timelineOf(event: StoredEvent): Timeline {
+    return this.#placedIn.get(event) ?? this.#timeline(event.summary.project_id);
   }
 
   #invent(timeline: Timeline, date: Time | null = this.#now(), type?: string, id?: string): StoredEvent {
@@ -159,23 +151,16 @@ export class EventStore {
 
   #put(event: StoredEvent, timeline: Timeline): void {
     timeline.insert(event);
-    this.#homes.set(event, timeline);
+    this.#placedIn.set(event, timeline);
     this.#edited.set(String(event.summary.id).toLowerCase(), event);
   }
 
   #take(id: string): { event: StoredEvent; timeline: Timeline } {
     const event = this.find(id);
     if (!event) throw new RangeError(`The sandbox has no event ${id}.`);
-    const timeline = this.#home(event);
+    const timeline = this.#timelineOf(event);
     timeline.remove(event);
     this.#edited.set(id.toLowerCase(), null);
     return { event, timeline };
-  }
-
-  #admitLate(): void {
-    if (this.#late.length === 0) return;
-    const now = this.#now();
-    for (const { visibleAt, event, timeline } of this.#late) if (visibleAt <= now) this.#put(event, timeline);
-    this.#late = this.#late.filter(({ visibleAt }) => visibleAt > now);
   }
 }

@@ -1,9 +1,11 @@
-import type { SandboxProject } from "../data/projects.js";
-import { countWhile, type Position, precedes, type StoredEvent } from "./event.js";
-import type { History } from "./history.js";
+import type { SandboxProject } from "../data/recipes.js";
+import { countWhile, type History, type Position, type StoredEvent } from "./history.js";
+
+const precedes = (a: Position, b: Position): boolean =>
+  a.storedAt < b.storedAt || (a.storedAt === b.storedAt && a.serial < b.serial);
 
 /** A project's events at one moment, in ascending order. Each call takes logarithmic time. */
-export interface Snapshot {
+export interface SortedEvents {
   length: number;
   /** How many events come before a position. */
   rank(position: Position): number;
@@ -45,7 +47,7 @@ export class Timeline {
     }
   }
 
-  snapshot(now: number): Snapshot {
+  eventsAt(now: number): SortedEvents {
     const { first, stride } = this.#share ?? { first: 0, stride: 1 };
     const size = this.#share ? Math.ceil((this.#history.size(now) - first) / stride) : 0;
     const hidden = this.#hidden;

@@ -1,6 +1,6 @@
 import { hash, randomBytes } from "node:crypto";
 import { isObject, type JsonObject, parseJson } from "../../json.js";
-import { ok, Refusal, type Reply, type SandboxRequest } from "./exchange.js";
+import { ok, Refusal, type Reply, type SandboxRequest } from "./server.js";
 
 const base64Json = (value: unknown): string => Buffer.from(JSON.stringify(value)).toString("base64url");
 
@@ -12,6 +12,7 @@ function jsonBody({ body }: SandboxRequest): JsonObject {
 
 /** The one user: its credentials, and the administrative operations on them. */
 export class Account {
+  /** A bearer token: a JWT. */
   readonly token: string;
   readonly apiKey: string;
   readonly adminUser = "sandbox-admin";
@@ -19,7 +20,7 @@ export class Account {
   /** Secrets by token id. `apiKey` is the one named "default". */
   readonly apiKeys = new Map<string, string>();
   readonly #basic: string;
-  webhook: JsonObject | undefined;
+  #webhook: JsonObject | undefined;
 
   constructor(seed: number, tokenExpiresAt: number) {
     // They follow the seed, so that exported variables outlive a restart.
@@ -45,7 +46,7 @@ export class Account {
     if (operation === "POST /user/subscription-endpoint") return this.#setWebhook(jsonBody(request));
     if (operation === "GET /user") {
       const tokens = [...this.apiKeys.keys()].map((id) => ({ id }));
-      return ok({ username: this.adminUser, api_tokens: tokens, endpoint: this.webhook });
+      return ok({ username: this.adminUser, api_tokens: tokens, endpoint: this.#webhook });
     }
     const id = /^(?:GET|DELETE) \/auth\/token\/([^/]+)$/.exec(operation)?.[1];
     if (id === undefined) throw new Refusal(404, "No such operation.");
@@ -66,7 +67,7 @@ export class Account {
 
   #setWebhook({ url, username, password }: JsonObject): Reply {
     if (typeof url !== "string" || !URL.canParse(url)) throw new Refusal(400, "url must be a URL.");
-    this.webhook = { url, username, password };
-    return ok(this.webhook);
+    this.#webhook = { url, username, password };
+    return ok(this.#webhook);
   }
 }

@@ -1,6 +1,6 @@
-import type { RateLimit, ResetFormat, Switches } from "../switches.js";
-import { httpDate } from "../time.js";
-import { type Headers, Refusal, type RequestKind } from "./exchange.js";
+import { iso } from "../../time.js";
+import type { QuotaLimit, RateLimit, Switches } from "../switches.js";
+import { type Headers, Refusal, type RequestKind } from "./server.js";
 
 interface Window {
   used: number;
@@ -12,6 +12,7 @@ function nextMonth(now: number): number {
   return Date.UTC(date.getUTCFullYear(), date.getUTCMonth() + 1);
 }
 
+export const httpDate = (ms: number): string => new Date(ms).toUTCString();
 const secondsUntil = (time: number, now: number): string => String(Math.ceil((time - now) / 1000));
 
 /** The rate limits and the quota. */
@@ -31,7 +32,7 @@ export class Limits {
   spend(kind: RequestKind, now: number, headers: Headers): void {
     const { adminRateLimit, rateLimit, quota } = this.#switches;
     const rate = kind === "admin" ? adminRateLimit : rateLimit;
-    if (rate) this.#pace(kind === "admin" || rate.perEndpoint ? kind : "all", rate, now, headers);
+    if (rate) this.#pace(kind === "admin" ? "admin" : "rate", rate, now, headers);
     if (!quota || kind === "admin") return;
     const window = this.#window("quota", now, quota.windowMs ? now + quota.windowMs : nextMonth(now));
     if (!this.#take("x-quota", quota, window, now, headers)) throw new Refusal(403, "The quota is spent.");
@@ -56,27 +57,17 @@ export class Limits {
     return window;
   }
 
-  #take(
-    prefix: string,
-    rule: { limit: number; headers?: ResetFormat },
-    window: Window,
-    now: number,
-    headers: Headers,
-  ): boolean {
+  /** Counts the request if the window has room, and reports the window in the headers. */
+  #take(prefix: string, rule: QuotaLimit, window: Window, now: number, headers: Headers): boolean {
     const { limit, headers: format = "date" } = rule;
     const allowed = window.used < limit;
     if (allowed) window.used++;
-    if (format !== "none") {
-      const endsAt = window.endsAt + this.#switches.clockSkewMs;
-      headers[`${prefix}-limit`] = String(limit);
-      headers[`${prefix}-remaining`] = String(Math.max(0, limit - window.used));
-      headers[`${prefix}-reset`] =
-        format === "date"
-          ? new Date(endsAt).toISOString()
-          : format === "epoch"
-            ? secondsUntil(endsAt, 0)
-            : secondsUntil(window.endsAt, now);
-    }
+    if (format === "none") return allowed;
+    const endsAt = window.endsAt + this.#switches.clockSkewMs;
+    const resets = { date: iso(endsAt), epoch: secondsUntil(endsAt, 0), seconds: secondsUntil(window.endsAt, now) };
+    headers[`${prefix}-limit`] = String(limit);
+    headers[`${prefix}-remaining`] = String(Math.max(0, limit - window.used));
+    headers[`${prefix}-reset`] = resets[format];
     return allowed;
   }
 }

@@ -1,19 +1,18 @@
 import { EVENT_TYPES, eventType } from "../../findings/event-types.js";
 import { isGuid } from "../../findings/summary.js";
 import { isObject, type JsonObject, parseJson } from "../../json.js";
-import type { StoredEvent } from "../events/event.js";
+import type { StoredEvent } from "../events/history.js";
 import type { EventStore } from "../events/store.js";
 import type { Switches } from "../switches.js";
-import { eventListing } from "./event-listing.js";
-import { ok, Refusal, type Reply, type SandboxRequest } from "./exchange.js";
-import { arrayListing, page } from "./paging.js";
+import { arrayListing, eventListing, page } from "./listings.js";
+import { ok, Refusal, type Reply, type SandboxRequest } from "./server.js";
 
 function pathId({ id }: SandboxRequest): string {
   if (!isGuid(id)) throw new Refusal(400, "The id is not a GUID.");
   return id;
 }
 
-function roughened(detail: JsonObject): JsonObject {
+function madeSloppy(detail: JsonObject): JsonObject {
   return {
     ...detail,
     ...(typeof detail.url === "string" && { url: detail.url.replace("/t/", "/t/thread ") }),
@@ -39,7 +38,7 @@ export class Operations {
 
   events(request: SandboxRequest): Reply {
     const id = pathId(request);
-    const events = this.#store.snapshot(id);
+    const events = this.#store.eventsOf(id);
     if (!events || this.#switches.forbiddenProjects.includes(id)) throw new Refusal(403, "No access to this project.");
     return page(request, eventListing(request, events, this.#switches, this.#listings++), this.#switches);
   }
@@ -55,7 +54,7 @@ export class Operations {
     const event = this.#event(request);
     if (!event || eventType(String(event.summary.type)) !== type) return this.#missing();
     const detail = this.#store.detail(event, reveal === "true");
-    return ok(detail && this.#switches.sloppy && !event.detail ? roughened(detail) : detail);
+    return ok(detail && this.#switches.sloppy && !event.detail ? madeSloppy(detail) : detail);
   }
 
   resolve(request: SandboxRequest): Reply {

@@ -81,18 +81,9 @@ describe("the sandbox's data", () => {
     expect(later).toHaveLength(30);
     expect(later.slice(0, 20)).toEqual(early);
     expect((await rows()).reverse()).toEqual(later);
-    sandbox.set({ arrivalDelayMs: 25_000 });
+    now -= 25_000;
     expect(await rows()).toHaveLength(25);
     expect((await detail(later[29])).status).toBe(404);
-  });
-
-  it("shows a late arrival once the clock reaches it", async () => {
-    let now = T + 5000;
-    const { sandbox, rows } = await visit({ events: 0, clock: { now: () => now } });
-    const late = sandbox.addEvent({ date: T, visibleAt: T + 9000 });
-    expect(await rows()).toEqual([]);
-    now = T + 9000;
-    expect(await rows()).toEqual([late]);
   });
 
   it("serves given rows, summaries and details as they are", async () => {

@@ -40,16 +40,6 @@ describe("limits", () => {
     expect([status, headers["retry-after"]]).toEqual([429, value]);
   });
 
-  it("can count each endpoint apart", async () => {
-    const { call, eventsPath } = await visit({
-      clock: { now: () => T },
-      switches: { rateLimit: { limit: 1, perEndpoint: true } },
-    });
-    const statuses = [];
-    for (const path of ["/v3/projects", eventsPath(), eventsPath()]) statuses.push((await call(path)).status);
-    expect(statuses).toEqual([200, 200, 429]);
-  });
-
   it("answer 403 when the quota is spent, until it is refilled or the month ends", async () => {
     const { sandbox, clock, get } = await limited({ quota: { limit: 1 } });
     const spent = { status: 403, headers: { "x-quota-remaining": "0", "x-quota-reset": "2025-04-01T00:00:00.000Z" } };

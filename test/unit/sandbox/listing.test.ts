@@ -72,12 +72,10 @@ describe("listings", () => {
     expect(await rows(between(T, T + 99 * DAY))).toHaveLength(90);
     sandbox.set({ undatedInDatedListings: true });
     expect(await rows(between(0, 1000))).toEqual([undated]);
-    sandbox.set({ ignoreFilters: true });
-    expect(await rows(between(0, 1000))).toHaveLength(91);
   });
 
-  it.each(["unstable", "shuffled"])("reorder one second's rows when ties are %s", async (ties) => {
-    const { sandbox, rows } = await visit({ projects: 1, events: 200, from: T, to: T, switches: { ties } });
+  it("reorder one second's rows when ties are unstable", async () => {
+    const { sandbox, rows } = await visit({ projects: 1, events: 200, from: T, to: T, switches: { ties: "unstable" } });
     const [once, again] = [ids(await rows({ limit: 200 })), ids(await rows({ limit: 200 }))];
     expect(once).not.toEqual(again);
     expect(once.sort()).toEqual(ids(sandbox.summaries()).sort());
@@ -115,25 +113,19 @@ describe("listings", () => {
     expect(await next({ next: "relative" })).toBe(second);
     expect(await next({ next: "query", nextKeepsFilters: false })).toBe("?offset=5&limit=5");
     expect(await next({ paging: "cursor" })).toMatch(/^\?cursor=[\w-]+&limit=5$/);
-    expect(await next({ next: "repeating" })).toBe(sandbox.url + eventsPath({ ...from, limit: 5 }));
     expect(await next({ lastNext: "null" }, 90)).toBeNull();
     expect(await next({ lastNext: "empty" }, 90)).toBe("");
     expect(await next({ lastNext: "absent" }, 90)).toBeUndefined();
   });
 
   it("put empty pages where they are switched to", async () => {
-    const { sandbox, call, eventsPath, pages } = await visit(month);
+    const { sandbox, pages } = await visit(month);
     const sizes = async (emptyPages) => {
       sandbox.set({ emptyPages });
       return (await pages({ limit: 50 })).map((page) => page.items.length);
     };
     expect(await sizes("before")).toEqual([0, 50, 0, 40]);
     expect(await sizes("trailing")).toEqual([50, 40, 0]);
-    sandbox.set({ emptyPages: "endless" });
-    expect((await call(eventsPath({ offset: 500 }))).body).toMatchObject({
-      items: [],
-      next: expect.stringContaining("offset=550"),
-    });
   });
 
   it.each([{ limit: 0 }, { offset: -1 }, { cursor: "x" }, { "date-added-to": "2025-03-01" }])(
