@@ -126,13 +126,18 @@ function urgent() {
 
 function largeDetails(count, megabytes) {
   return withService({ projects: 8, events: 0, largeLogs: { count, megabytes } }, async ({ run, newFolder }) => {
-    const { delivered, peakMib } = await run(["sync", "--sink", await newFolder()], { NODE_OPTIONS: podNodeOptions() });
-    return {
-      title: `${count} details of ${megabytes} MB in 8 projects, default options, 256 MiB heap`,
-      goal: "All delivered, under 512 MiB",
-      result: `${delivered} delivered, ${number(peakMib)} MiB`,
-      met: delivered === count && peakMib < 512,
-    };
+    const title = `${count} details of ${megabytes} MB in 8 projects, default options, 256 MiB heap`;
+    const goal = "All delivered, under 512 MiB";
+    try {
+      const { delivered, peakMib } = await run(["sync", "--sink", await newFolder()], {
+        NODE_OPTIONS: podNodeOptions(),
+      });
+      const result = `${delivered} delivered, ${number(peakMib)} MiB`;
+      return { title, goal, result, met: delivered === count && peakMib < 512 };
+    } catch (error) {
+      console.error(error.message);
+      return { title, goal, result: "Crashed", met: false };
+    }
   });
 }
 

@@ -13,8 +13,9 @@ it.each([
   const { sandbox, run } = await openFeed({ projects: 8, events: 0 });
   addLargeLogs(sandbox, { count, megabytes });
   const sync = await run("sync", { NODE_OPTIONS: `${podNodeOptions()} --require "${PEAK_MEMORY}"` });
-  expect(expectExit(sync, 0)).toMatchObject({ delivered: count, failed: 0, warnings: [] });
+  const result = expectExit(sync, 0);
   expect(sync.logs.at(-1).peakMib).toBeLessThan(512);
+  expect(result).toMatchObject({ delivered: count, failed: 0, warnings: [] });
 });
 
 it("a detail above the size cap arrives as its summary, with a warning that names the cap", async () => {
