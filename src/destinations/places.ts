@@ -42,17 +42,19 @@ export function statePlace(sinks: Location[] = [], state?: StateLocation, source
 
 function namedPlace(state: StateLocation, sinks: Location[]): StateLocation {
   if (isRouted(state)) throw new UsageError(`One state serves all projects. Take ${ROUTE} out of --state.`);
-  const host = sinks.find((sink) => isRouted(sink) && liesInRoutedPlace(state, sink));
+  const sink = sinks.find((each) => same(each, state));
+  // A sink's name, which is what an error suggests for --state, lacks the settings that reach it.
+  const place = sink
+    ? placeBeside({ ...sink, ...state })
+    : ((destinationOf(state).stateNamed?.(state) ?? state) as StateLocation);
+  const host = sinks.find((each) => isRouted(each) && liesInRoutedPlace(place, each));
   if (host) {
     throw new UsageError(
       `The state holds all projects, and would lie in what could be one project's place in ${host.name}. Pass ` +
         "--state with a place outside it.",
     );
   }
-  const sink = sinks.find((each) => same(each, state));
-  // A sink's name, which is what an error suggests for --state, lacks the settings that reach it.
-  if (sink) return placeBeside({ ...sink, ...state });
-  return (destinationOf(state).stateNamed?.(state) ?? state) as StateLocation;
+  return place;
 }
 
 /** Tries each route that the state's name could hold where the sink's has its placeholder. */

@@ -1,10 +1,10 @@
+import { readFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { openSink, openStore } from "../../src/destinations/open.js";
 import { HttpClient } from "../../src/net/http.js";
 import { tempFolder } from "../support/cli.js";
-import { codeBlock } from "../support/code-block.js";
 import { batchOf, collect, entriesOf, signal, testConnection } from "../support/contracts/fixtures.js";
 import { awsEnv, freshBucket, s3Endpoint } from "../support/servers/s3.js";
 import { behindProxy, useEndpoint } from "../support/servers/s3-faults.js";
@@ -28,9 +28,14 @@ async function limitedTo(policy, client) {
   };
 }
 
-async function underDocumentedPolicy(without = "") {
-  const { location, bucket, client } = await freshBucket("breachpipe/");
-  const policy = JSON.parse(codeBlock("destinations/s3.md", "json").replaceAll("my-bucket", bucket));
+const page = readFileSync(new URL("../../docs/destinations/s3.md", import.meta.url), "utf8");
+const [ORDINARY, REMOVAL] = [...page.matchAll(/^```json(.*?)^```/gms)].map(([, block]) => block);
+
+async function underDocumentedPolicy(without = "", { blocks = [ORDINARY], versioned = false } = {}) {
+  // Object Lock turns versioning on, and locks nothing without a rule.
+  const { location, bucket, client } = await freshBucket("breachpipe/", versioned);
+  const statements = blocks.flatMap((block) => JSON.parse(block.replaceAll("my-bucket", bucket)).Statement);
+  const policy = { Version: "2012-10-17", Statement: statements };
   policy.Statement = policy.Statement.map((statement) => ({
     ...statement,
     Action: statement.Action.filter((action) => action !== without),
@@ -61,6 +66,31 @@ describe.skipIf(!s3Endpoint)("access to S3", () => {
       name: "UsageError",
       message: expect.stringContaining(`grant ${action}`),
     });
+  });
+
+  it.each([false, true])("takes data back under the second policy alone (versioned: %s)", async (versioned) => {
+    const ordinary = await underDocumentedPolicy("", { versioned });
+    await expect(ordinary.sink.checkRemoval(signal)).rejects.toThrow(/grant s3:(Delete|ListBucketVersions)/);
+
+    const { sink, store } = await underDocumentedPolicy("", { blocks: [ORDINARY, REMOVAL], versioned });
+    await Promise.all([sink.checkRemoval(signal), store.checkRemoval()]);
+    await sink.create(batch, signal);
+    await sink.replace({ ...batch, entries: [] }, signal);
+    await sink.remove(batch.key, signal);
+    expect(await collect(sink.keys("", signal))).toEqual([]);
+  });
+
+  it.each([false, true])("finds that only events/ may not be deleted from (versioned: %s)", async (versioned) => {
+    const blocks = [ORDINARY, REMOVAL.replace("breachpipe/*", "breachpipe/notes/*")];
+    const { sink } = await underDocumentedPolicy("", { blocks, versioned });
+    await expect(sink.checkRemoval(signal)).rejects.toThrow(/events\/.*grant s3:DeleteObject/);
+  });
+
+  it("finds no note under the policy of release 1.0, which does not cover notes/", async () => {
+    const blocks = ["events", "state"].map((folder) => ORDINARY.replace("breachpipe/*", `breachpipe/${folder}/*`));
+    const { sink } = await underDocumentedPolicy("", { blocks });
+    expect(await sink.readNote("retention", signal)).toBeUndefined();
+    await expect(sink.writeNote("retention", "1", signal)).rejects.toThrow(/grant s3:PutObject/);
   });
 
   it("assumes a profile's role, trusting the extra CA for STS too", async () => {

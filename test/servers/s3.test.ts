@@ -8,7 +8,7 @@ import { describeArchiveContract } from "../support/contracts/sink.js";
 import { describeStoreContract } from "../support/contracts/store.js";
 import { startProxy } from "../support/proxy.js";
 import { freshBucket, s3Endpoint, s3KmsKey } from "../support/servers/s3.js";
-import { behindProxy, useEndpoint } from "../support/servers/s3-faults.js";
+import { behindProxy, s3Error, useEndpoint } from "../support/servers/s3-faults.js";
 
 const batch = batchOf("one", entriesOf(2));
 const objectKey = `events/${batch.key}.ndjson.gz`;
@@ -80,6 +80,26 @@ describe.skipIf(!s3Endpoint)("S3", () => {
       expect(head).toMatchObject({ ServerSideEncryption: "aws:kms", SSEKMSKeyId: expect.stringContaining(s3KmsKey) });
     }
     expect((await sink.read(batch.key, signal)).entries).toEqual(batch.entries);
+  });
+
+  it("names --s3-encryption where a policy demands the header, and sends it", async () => {
+    const demand = ({ method, headers }) =>
+      method === "PUT" && headers["x-amz-server-side-encryption"] !== "AES256"
+        ? s3Error(403, "AccessDenied")
+        : undefined;
+    const plain = await behindProxy();
+    plain.proxy.intercept(demand);
+    await expect(plain.sink.check(signal)).rejects.toThrow(/pass --s3-encryption aes256/);
+
+    const { sink, store, proxy, client, bucket } = await behindProxy({ connection: { s3Encryption: "aes256" } });
+    proxy.intercept(demand);
+    await Promise.all([sink.check(signal), store.check()]);
+    await sink.create(batch, signal);
+    const head = await client.send(new HeadObjectCommand({ Bucket: bucket, Key: `feed/${objectKey}` }));
+    expect(head.ServerSideEncryption).toBe("AES256");
+    await expect(behindProxy({ connection: { s3Encryption: "aes256", s3KmsKeyId: s3KmsKey } })).rejects.toThrow(
+      /not both/,
+    );
   });
 
   it("lists beyond 1,000 keys", async () => {

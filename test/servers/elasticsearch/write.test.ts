@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, it, vi } from "vitest";
-import { entriesOf, entryOf, signal } from "../../support/contracts/fixtures.js";
+import { collect, entriesOf, entryOf, signal } from "../../support/contracts/fixtures.js";
 import { DROP } from "../../support/servers/fault-proxy.js";
 import { openSearchUrl, rest } from "../../support/servers/opensearch.js";
 import {
@@ -89,6 +89,38 @@ describe.skipIf(!openSearchUrl)("writing to an index", () => {
   });
 
   it.each([
+    ["the request", () => refuse(429, "rejected_execution_exception")],
+    ["each item", (request) => bulkReply(numbersIn(request).map(() => errorOf(429, "rejected_execution_exception")))],
+  ])("delivers to an index that answers 429 to %s of any bulk over 1 MB", async (_, busy) => {
+    const { proxy, write, numbers } = await start({ retries: 1 });
+    proxy.intercept((request) => (isBulk(request) && plainBody(request).length > 1e6 ? busy(request) : undefined));
+    const sized = (n) => entryOf(n, { detail: { text: "x".repeat(n === 3 ? 1_100_000 : 300_000) } });
+    const entries = Array.from({ length: 10 }, (_, n) => sized(n));
+    expect(await write(entries)).toEqual([{ index: 3, reason: expect.stringMatching(/^429.*of this size/) }]);
+    expect(await numbers()).toEqual([0, 1, 2, 4, 5, 6, 7, 8, 9]);
+  });
+
+  it("queues no large document while the index is too busy for a small one too", async () => {
+    const { proxy, write } = await start({ retries: 1 });
+    proxy.intercept((request) => (isBulk(request) ? refuse(429, "busy_exception") : undefined));
+    await expectFailure(write([entryOf(1, { message: "x".repeat(300_000) })]), "sink", /health and load/);
+  });
+
+  it("names --compression none where gzip is not read, which works", async () => {
+    const blind = ({ headers, ...request }, forward) => {
+      const { "content-encoding": _, ...rest } = headers;
+      return forward({ ...request, headers: rest });
+    };
+    const [gzip, plain] = [await start(), await start({ compression: "none" })];
+    for (const { proxy } of [gzip, plain]) proxy.intercept(blind);
+    await expect(gzip.sink.check(signal)).rejects.toThrow(/--compression none/);
+    await plain.sink.check(signal);
+    await plain.write(entriesOf(2));
+    expect(await plain.numbers()).toEqual([0, 1]);
+    await expect(gzip.store.check()).rejects.toThrow(/--compression none/);
+  });
+
+  it.each([
     [{ status: 200, body: "<p>MARKER</p>" }, "configuration", /REST endpoint/],
     [bulkReply([{ status: 201 }]), "configuration", /not as expected/],
     [bulkReply([{ status: 201 }, errorOf(403, "security_exception")]), "credentials", /lack a right/],
@@ -172,11 +204,58 @@ describe.skipIf(!openSearchUrl)("lookup", () => {
     expect(await sink.lookup(ids, signal)).toEqual(entries.map(({ json: _, ...stamp }) => stamp));
   });
 
+  it("names the right that is missing for each document inside a 200", async () => {
+    const { sink, proxy, sleeps } = await start();
+    proxy.intercept(() => json(200, { docs: [{ error: errorOf(403, "security_exception").error }] }));
+    await expectFailure(sink.lookup([entryOf(1).id], signal), "credentials", /403 security_exception.*\(read\)/);
+    expect(sleeps).toEqual([]);
+  });
+
   it("fails on an unavailable shard, instead of finding nothing", async () => {
     const { sink, index } = await start();
     await rest("PUT", `/${index}?wait_for_active_shards=0`, {
       settings: { "routing.allocation.require._name": "none" },
     });
     await expectFailure(sink.lookup([entryOf(1).id], signal), "sink", /no_shard_available/);
+  });
+});
+
+describe.skipIf(!openSearchUrl)("taking data back", () => {
+  it("finds nothing to scan or remove in a missing index, and does not create it", async () => {
+    const { sink, index } = await start();
+    expect(await collect(sink.scan({}, signal))).toEqual([]);
+    expect(await sink.remove([entryOf(1).id], signal)).toBe(0);
+    expect(await rest("GET", `/${index}`)).toMatchObject({ status: 404 });
+  });
+
+  it("asks for fewer documents when a page is too large to hold", async () => {
+    const { sink, proxy, write } = await start();
+    await write(entriesOf(3));
+    const tooLarge = { status: 200, body: Buffer.alloc(41 * 2 ** 20) };
+    const sizes = [];
+    proxy.intercept((request) => {
+      if (request.url.includes("_search") && sizes.push(JSON.parse(plainBody(request)).size) === 1) return tooLarge;
+    });
+    expect(await collect(sink.scan({}, signal))).toEqual(entriesOf(3));
+    expect(sizes).toEqual([10, 2, 8]);
+  });
+
+  it.each(["_refresh", "_search"])("does not take a %s that missed a shard for the whole index", async (call) => {
+    const { sink, proxy, write } = await start();
+    await write(entriesOf(1));
+    const partial = json(200, { _shards: { total: 2, failed: 1 }, hits: { hits: [] } });
+    proxy.intercept(({ url }) => (url.includes(call) ? partial : undefined));
+    await expectFailure(collect(sink.scan({}, signal)), "sink", /health and load/);
+  });
+
+  it.each([
+    [/\(delete\)/, (request) => isBulk(request) && plainBody(request).startsWith('{"delete"')],
+    [/\(maintenance/, ({ url }) => url.includes("_refresh")],
+    [/\(read\)/, ({ url }) => url.includes("_search")],
+  ])("finds the missing right %s beforehand", async (right, needsIt) => {
+    const { sink, proxy } = await start();
+    const forbidden = [bulkReply([errorOf(403, "security_exception")]), refuse(403, "security_exception")];
+    proxy.intercept((request) => (needsIt(request) ? forbidden[isBulk(request) ? 0 : 1] : undefined));
+    await expectFailure(sink.checkRemoval(signal), "credentials", right);
   });
 });

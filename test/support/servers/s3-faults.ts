@@ -13,8 +13,15 @@ export function useEndpoint(endpoint = s3Endpoint, overrides = {}) {
 }
 
 /** An archive and its state on a new bucket, behind a fault proxy. `connection` and `env` may be functions of it. */
-export async function behindProxy({ connection = {}, env = {}, tls = false, prefix = "feed/", bucket = "" } = {}) {
-  const place = await freshBucket(prefix);
+export async function behindProxy({
+  connection = {},
+  env = {},
+  tls = false,
+  prefix = "feed/",
+  bucket = "",
+  objectLock = undefined,
+} = {}) {
+  const place = await freshBucket(prefix, objectLock);
   const proxy = await startFaultProxy(s3Endpoint, { tls });
   onTestFinished(() => proxy.close());
   const resolve = (value) => (typeof value === "function" ? value(proxy) : value);

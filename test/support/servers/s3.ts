@@ -24,7 +24,7 @@ export function awsEnv(endpoint = s3Endpoint) {
 }
 
 /** A new bucket. `url` is for `--sink`, `env` for the executable, and `location` for `openSink` and `openStore`. */
-export async function freshBucket(prefix = "feed/") {
+export async function freshBucket(prefix = "feed/", objectLock = undefined) {
   const env = awsEnv();
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
   const client = new S3Client({
@@ -34,7 +34,7 @@ export async function freshBucket(prefix = "feed/") {
     credentials: { accessKeyId, secretAccessKey },
   });
   const bucket = `test-${randomUUID()}`;
-  await client.send(new CreateBucketCommand({ Bucket: bucket }));
+  await client.send(new CreateBucketCommand({ Bucket: bucket, ObjectLockEnabledForBucket: objectLock }));
   const url = `s3://${bucket}/${prefix}`.replace(/\/$/, "");
 
   /** The keys under a folder of the location, relative to the location. */

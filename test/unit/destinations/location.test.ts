@@ -3,7 +3,13 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { describe, expect, test } from "vitest";
 import { readSettings } from "../../../src/cli/options.js";
-import { parseLocation, type StateLocation } from "../../../src/destinations/location.js";
+import {
+  isRouted,
+  locationWarnings,
+  parseLocation,
+  routeLocation,
+  type StateLocation,
+} from "../../../src/destinations/location.js";
 import { requireSinks, statePlace } from "../../../src/destinations/places.js";
 import { tempFolder } from "../../support/cli.js";
 
@@ -37,6 +43,14 @@ describe("locations", () => {
     "elasticsearch+https://es.example/Upper",
     "elasticsearch+https://es.example/logs-*",
     "splunk+https://hec.example?index=",
+    "splunk+https://hec.example?index=a&index=b",
+    "splunk+https://hec.example?server-name=",
+    "opensearch+https://es.example/dw?aws-region=Ireland",
+    "elasticsearch+https://es.example/dw?aws-region=eu-west-1",
+    "s3://{project}/dw",
+    "splunk+https://{project}.example",
+    "opensearch+https://es.example/{project}/dw",
+    "opensearch+https://es.example/dw-{customer}",
   ])("does not take %s for a folder", (text) => {
     expect(() => parseLocation(text)).toThrow(expect.objectContaining({ reason: "configuration" }));
   });
@@ -58,6 +72,21 @@ describe("locations", () => {
     expect(read).not.toThrow(/hunter2/);
   });
 
+  test.each([
+    ["opensearch+https://h/dw", "?server-name=node-1&aws-region=us-gov-west-1"],
+    ["splunk+https://h?index=dw", "&server-name=node-1"],
+  ])("keeps the name %s with %s", (name, query) => {
+    expect(parseLocation(name + query)).toMatchObject({ name, serverName: "node-1" });
+  });
+
+  test.each(["ID", "elasticsearch+ID", "elasticsearch://ID/dw", "elasticsearch+https://ID/dw"])(
+    "says how to find the URL when %s is a Cloud ID",
+    (form) => {
+      const id = `my_deployment:${btoa("eu-west-1.cloud.example:443$0a1b2c$3d4e5f")}`;
+      expect(() => parseLocation(form.replace("ID", id))).toThrow(/Cloud ID.*copy its Elasticsearch endpoint/);
+    },
+  );
+
   test("two spellings of one place are one sink", () => {
     const root = tempFolder();
     mkdirSync(join(root, "real"));
@@ -69,6 +98,28 @@ describe("locations", () => {
     ]) {
       expect(() => requireSinks(pair.map(parseLocation))).toThrow(/given twice/);
     }
+  });
+});
+
+describe("routes", () => {
+  test.each([
+    "/out/{project}/feed-{project}",
+    "s3://logs/{project}/dw",
+    "opensearch+https://h/{project}-dw?aws-region=eu-west-1",
+    "splunk+https://h?index=dw_{project}&server-name=hec",
+  ])("%s gives the place that the route would name", (text) => {
+    const location = parseLocation(text);
+    const routed = routeLocation(location, "ACME-1");
+    expect(routed).toEqual(parseLocation(text.replaceAll("{project}", "acme-1")));
+    expect([isRouted(location), isRouted(routed), locationWarnings(location)]).toEqual([true, false, []]);
+  });
+
+  test.each(["", "..", "a/b", "$&", "state", "state-breachpipe-dw"])("refuses the route '%s'", (route) => {
+    expect(() => routeLocation(parseLocation("/out/{project}"), route)).toThrow(/A route is/);
+  });
+
+  test.each(["/out/{Project}", "s3://logs/{project}/{month}", "splunk+https://h/{tenant}"])("warns of %s", (text) => {
+    expect(locationWarnings(parseLocation(text))).toEqual([expect.stringMatching(/^\{\w+\} in .* as it stands/)]);
   });
 });
 
@@ -89,7 +140,18 @@ describe("the state's place", () => {
     });
   });
 
+  test("reaches the state beside an index as it reaches the index, also when --state names that", () => {
+    const sink = parseLocation("opensearch+https://h/dw?aws-region=eu-west-1&server-name=node");
+    for (const state of [undefined, parseLocation(sink.name)]) {
+      expect(statePlace([sink], state).location).toMatchObject({ awsRegion: "eu-west-1", serverName: "node" });
+    }
+  });
+
   test.each([
+    [["/a/{project}"], "/a/state", "/a/state", undefined],
+    [["/a/{project}/feed"], "/a/acme/state", "/a/acme/state", undefined],
+    [["/a/{project}", "/b"], "/b", "/b/state", "/b"],
+    [[`${ES}/{project}`], `${ES}/all`, `${ES}/state-breachpipe-all`, undefined],
     [["/a", "-"], undefined, "/a/state", "/a"],
     [["s3://b"], undefined, "s3://b/state", "s3://b"],
     [[`${ES}/dw`], undefined, `${ES}/state-breachpipe-dw`, `${ES}/dw`],
@@ -106,6 +168,11 @@ describe("the state's place", () => {
   test.each([
     [[], undefined, /Say where the state is/],
     [["-", "splunk+https://h"], undefined, /cannot hold the state/],
+    [["/a/{project}"], undefined, /Pass --state/],
+    [["/a", "splunk+https://h?index={project}"], undefined, /Pass --state/],
+    [["/a/{project}"], "/b/{project}", /out of --state/],
+    [["/a/{project}"], "/a/acme/state", /one project's place/],
+    [["s3://b/{project}-feed"], "s3://b/acme-eu-feed", /one project's place/],
     [["/a", "/b"], undefined, /Several sinks/],
     [["s3://b/p"], "s3://b/p/events", /among the documents/],
   ])("sinks %j and state %s are refused", (sinks, state, message) => {

@@ -78,6 +78,13 @@ describe("requests", () => {
     expect(numbers()).toEqual([...Array(22).keys()]);
   });
 
+  it("sends plain text with --compression none", async () => {
+    const { splunk, write } = await start({}, { compression: "none" });
+    await write(entriesOf(1));
+    expect(splunk.requests[0].headers).not.toHaveProperty("content-encoding");
+    expect(splunk.requests[0].body).toContain(entryOf(0).json);
+  });
+
   it("keeps a path before /services", async () => {
     const { splunk } = await start();
     const connection = testConnection({ splunkToken: fixedSecret(`Splunk ${splunk.settings.token}`) });

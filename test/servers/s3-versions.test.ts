@@ -1,0 +1,133 @@
+import {
+  DeleteObjectCommand,
+  ListObjectVersionsCommand,
+  PutBucketVersioningCommand,
+  PutObjectLockConfigurationCommand,
+} from "@aws-sdk/client-s3";
+import { describe, expect, it } from "vitest";
+import { openSink, openStore } from "../../src/destinations/open.js";
+import { batchOf, entriesOf, signal, testConnection } from "../support/contracts/fixtures.js";
+import { describeArchiveContract } from "../support/contracts/sink.js";
+import { describeStoreContract } from "../support/contracts/store.js";
+import { freshBucket, s3Endpoint } from "../support/servers/s3.js";
+import { behindProxy, s3Error, useEndpoint } from "../support/servers/s3-faults.js";
+
+const batch = batchOf("one", entriesOf(2));
+const objectKey = `events/${batch.key}.ndjson.gz`;
+
+function setVersioning({ client, bucket }, Status) {
+  return client.send(new PutBucketVersioningCommand({ Bucket: bucket, VersioningConfiguration: { Status } }));
+}
+
+async function versioned(opening) {
+  const place = await opening;
+  await setVersioning(place, "Enabled");
+  return place;
+}
+
+/** The key of every version and delete marker under a folder. */
+async function versions({ client, bucket }, folder = "") {
+  const page = await client.send(new ListObjectVersionsCommand({ Bucket: bucket, Prefix: `feed/${folder}` }));
+  return [...(page.Versions ?? []), ...(page.DeleteMarkers ?? [])].map(({ Key }) => Key.slice("feed/".length));
+}
+
+describe.skipIf(!s3Endpoint)("a versioned bucket", () => {
+  describeArchiveContract("versioned s3", async () => {
+    const { location, documents } = await versioned(freshBucket());
+    useEndpoint();
+    return { sink: await openSink(location, testConnection()), arrived: documents };
+  });
+
+  describeStoreContract("versioned s3", async () => {
+    const { location } = await versioned(freshBucket());
+    useEndpoint();
+    return { open: () => openStore(location, testConnection()) };
+  });
+
+  it.each([
+    [["Enabled"], []],
+    [[], ["Enabled"]],
+    [["Enabled"], ["Suspended"]],
+  ])("keeps nothing of a replaced or removed object, when %j and then %j", async (before, after) => {
+    const place = await behindProxy();
+    const other = batchOf("two", entriesOf(1));
+    for (const status of before) await setVersioning(place, status);
+    for (const each of [batch, other]) await place.sink.create(each, signal);
+    for (const status of after) await setVersioning(place, status);
+    await place.sink.checkRemoval(signal);
+    await place.sink.replace({ ...batch, entries: [] }, signal);
+    await place.sink.remove(other.key, signal);
+    expect(await versions(place)).toEqual([objectKey]);
+    expect(await place.documents()).toEqual([]);
+    await place.sink.remove(batch.key, signal);
+    expect(await versions(place)).toEqual([]);
+  });
+
+  it("purges what a killed replace and a deletion by hand left, over pages of three versions", async () => {
+    const place = await versioned(behindProxy());
+    const { sink, proxy, client, bucket } = place;
+    const hidden = batchOf("hidden", entriesOf(1, 7));
+    for (const each of [batch, hidden]) await sink.create(each, signal);
+    await client.send(new DeleteObjectCommand({ Bucket: bucket, Key: `feed/events/${hidden.key}.ndjson.gz` }));
+    proxy.intercept(({ method }) => (method === "DELETE" ? s3Error(403, "AccessDenied") : undefined));
+    for (let left = 1; left <= 5; left++) {
+      await expect(sink.replace({ ...batch, entries: entriesOf(1) }, signal)).rejects.toThrow(
+        new RegExp(`^${left} versions? remains? in .*${batch.key}.*grant s3:DeleteObjectVersion`),
+      );
+    }
+
+    // The signature covers the query, so the proxy asks for the short page with a client of its own.
+    const signer = await client.config.signer();
+    proxy.intercept(async (request, forward) => {
+      const url = new URL(request.url, proxy.url);
+      if (!url.searchParams.has("versions")) return;
+      url.searchParams.set("max-keys", "3");
+      const query = Object.fromEntries(url.searchParams);
+      const { headers } = await signer.sign({ method: "GET", path: url.pathname, query, headers: { host: url.host } });
+      return forward({ ...request, url: url.pathname + url.search, headers });
+    });
+    await sink.purge("", signal);
+    expect(proxy.requests.filter(({ url }) => url.includes("key-marker")).length).toBeGreaterThan(1);
+    expect(await versions(place)).toEqual([objectKey]);
+    expect(await place.documents()).toHaveLength(1);
+  });
+
+  it("leaves the state no version of a deleted key, and no older one of a purged key", async () => {
+    const place = await versioned(behindProxy());
+    const { store } = place;
+    for (const key of ["a", "b", "b-c"]) await store.put(key, "2", await store.put(key, "1", undefined));
+    await store.checkRemoval();
+    await store.delete("a");
+    await store.purge("b");
+    expect(await versions(place)).toEqual(["state/b-c.json", "state/b-c.json", "state/b.json"]);
+  });
+
+  it("deletes a key without the rights to its versions, asks no more, and purges them later", async () => {
+    const place = await versioned(behindProxy());
+    const { store, proxy } = place;
+    const listsVersions = ({ url }) => url.includes("versions");
+    proxy.intercept((request) => (listsVersions(request) ? s3Error(403, "AccessDenied") : undefined));
+    for (const key of ["a", "b"]) await store.put(key, "1", undefined).then(() => store.delete(key));
+    expect(proxy.requests.filter(listsVersions)).toHaveLength(1);
+    await expect(store.purge("")).rejects.toThrow(/grant s3:ListBucketVersions/);
+    proxy.intercept();
+    await store.purge("");
+    expect(await versions(place)).toEqual([]);
+  });
+
+  it("writes under Object Lock with Content-MD5, and says that it cannot take data back", async () => {
+    const { sink, proxy, client, bucket, documents } = await behindProxy({ objectLock: true });
+    const Rule = { DefaultRetention: { Mode: "GOVERNANCE", Days: 1 } };
+    const ObjectLockConfiguration = { ObjectLockEnabled: "Enabled", Rule };
+    await client.send(new PutObjectLockConfigurationCommand({ Bucket: bucket, ObjectLockConfiguration }));
+    // AWS demands the header under a default retention. MinIO only verifies it.
+    proxy.intercept(({ method, headers }) =>
+      method === "PUT" && !headers["content-md5"] ? s3Error(400, "InvalidRequest") : undefined,
+    );
+    await sink.check(signal);
+    expect(await sink.create(batch, signal)).toBe(true);
+    await expect(sink.checkRemoval(signal)).rejects.toThrow(/1 version remains.*Object Lock/);
+    await expect(sink.remove(batch.key, signal)).rejects.toThrow(/1 version remains.*Object Lock/);
+    expect(await documents()).toHaveLength(2);
+  });
+});
