@@ -25,8 +25,8 @@ export interface StateStore {
   /** Only for keys that are never written again. A missing key is no error. Its versions go too, if they may. */
   delete(key: string): Promise<void>;
   /**
-   * Where a store keeps history: removes all but the current value of a key, or of every key under a prefix that is
-   * empty or ends in a slash. Throws an error that says what remains.
+   * Where a store keeps history: removes all but the current value of a key, or of every key under a prefix that ends
+   * in a slash. Throws an error that says what remains.
    */
   purge?(keyOrPrefix: string): Promise<void>;
   /** Proves the rights to purge. */

@@ -2,6 +2,7 @@ import {
   DeleteObjectCommand,
   ListObjectVersionsCommand,
   PutBucketVersioningCommand,
+  PutObjectCommand,
   PutObjectLockConfigurationCommand,
 } from "@aws-sdk/client-s3";
 import { describe, expect, it } from "vitest";
@@ -92,6 +93,17 @@ describe.skipIf(!s3Endpoint)("a versioned bucket", () => {
     expect(await place.documents()).toHaveLength(1);
   });
 
+  it("leaves the versions of other people's objects alone", async () => {
+    const place = await versioned(behindProxy());
+    const theirs = ["events/theirs.ndjson", "state/old/Theirs.csv"].flatMap((path) => [path, path]);
+    for (const path of theirs) {
+      await place.client.send(new PutObjectCommand({ Bucket: place.bucket, Key: `feed/${path}`, Body: "theirs" }));
+    }
+    await Promise.all([place.sink.purge("", signal), place.store.purge("old/")]);
+    await expect(place.store.purge("")).rejects.toThrow(/is no key/);
+    expect(await versions(place)).toEqual(theirs);
+  });
+
   it("leaves the state no version of a deleted key, and no older one of a purged key", async () => {
     const place = await versioned(behindProxy());
     const { store } = place;
@@ -107,11 +119,11 @@ describe.skipIf(!s3Endpoint)("a versioned bucket", () => {
     const { store, proxy } = place;
     const listsVersions = ({ url }) => url.includes("versions");
     proxy.intercept((request) => (listsVersions(request) ? s3Error(403, "AccessDenied") : undefined));
-    for (const key of ["a", "b"]) await store.put(key, "1", undefined).then(() => store.delete(key));
+    for (const key of ["old/a", "old/b"]) await store.put(key, "1", undefined).then(() => store.delete(key));
     expect(proxy.requests.filter(listsVersions)).toHaveLength(1);
-    await expect(store.purge("")).rejects.toThrow(/grant s3:ListBucketVersions/);
+    await expect(store.purge("old/")).rejects.toThrow(/grant s3:ListBucketVersions/);
     proxy.intercept();
-    await store.purge("");
+    await store.purge("old/");
     expect(await versions(place)).toEqual([]);
   });
 

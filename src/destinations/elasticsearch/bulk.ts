@@ -2,7 +2,7 @@ import { isObject } from "../../json.js";
 import { halves, joinBytes } from "../entry.js";
 import type { Reply } from "../remote.js";
 import type { Cluster } from "./cluster.js";
-import { isBusy, isConflict, isMissingIndex, isTransient, succeeded } from "./reply.js";
+import { isBusy, isConflict, isTransient, succeeded } from "./reply.js";
 
 /** One operation of a bulk request. */
 export interface Operation {
@@ -76,6 +76,6 @@ export async function probe(cluster: Cluster, kind: "index" | "delete", signal?:
       ? { action: { index: { ...never, pipeline: "_none" } }, json: "{}" }
       : { action: { delete: never } };
   for (const answer of await sendBulk(cluster, [operation], signal)) {
-    if (!isConflict(answer) && !(kind === "delete" && isMissingIndex(answer))) throw cluster.refusal(answer, kind);
+    if (!isConflict(answer)) throw cluster.refusal(answer, kind);
   }
 }

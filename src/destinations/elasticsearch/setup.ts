@@ -1,5 +1,6 @@
 import { UsageError } from "../../errors.js";
 import { isObject, type JsonObject } from "../../json.js";
+import type { Reply } from "../remote.js";
 import { probe } from "./bulk.js";
 import type { Cluster } from "./cluster.js";
 import { describeReply, errorType, isBlock, isMissingIndex, succeeded } from "./reply.js";
@@ -74,14 +75,17 @@ export async function prepareIndex(cluster: Cluster, template: Template, signal?
   await probe(cluster, "index", signal);
 }
 
+export function readMapping(cluster: Cluster, signal?: AbortSignal): Promise<Reply> {
+  const { index } = cluster.location;
+  return cluster.send((client, options) => client.indices.getMapping({ index }, options), signal);
+}
+
 /** Leaves the index in place and gives its mapping, or throws if that is not ours. Runs may race here. */
 export async function ensureIndex(cluster: Cluster, { template }: Template, signal?: AbortSignal): Promise<JsonObject> {
-  const { index } = cluster.location;
-  const readMapping = () => cluster.send((client, options) => client.indices.getMapping({ index }, options), signal);
-  let reply = await readMapping();
+  let reply = await readMapping(cluster, signal);
   if (isMissingIndex(reply)) {
     await createIndex(cluster, template, signal);
-    reply = await readMapping();
+    reply = await readMapping(cluster, signal);
   }
   if (!succeeded(reply)) throw cluster.refusal(reply);
   const mappings = Object.values(reply.body).map((found) => (isObject(found) ? found.mappings : undefined));

@@ -8,7 +8,7 @@ import { Cluster } from "./cluster.js";
 import type { ElasticLocation } from "./index.js";
 import { type Found, lookup, scan } from "./read.js";
 import { classifyBulkItem, errorType, isMissingIndex, rejectionReason, succeeded } from "./reply.js";
-import { ensureIndex, mappedFields, prepareIndex } from "./setup.js";
+import { ensureIndex, mappedFields, prepareIndex, readMapping } from "./setup.js";
 
 // The smallest Amazon OpenSearch instances take 10 MiB.
 const MAX_BULK_BYTES = 8 * 2 ** 20;
@@ -105,6 +105,8 @@ export function openElasticSink(location: ElasticLocation, connection: Connectio
     },
 
     async checkRemoval(signal) {
+      // A probe would create the index.
+      if (isMissingIndex(await readMapping(cluster, signal))) return;
       await ensureIndex(cluster, template, signal);
       await probe(cluster, "index", signal);
       await probe(cluster, "delete", signal);

@@ -1,13 +1,5 @@
 import { createHash } from "node:crypto";
-import {
-  DeleteObjectCommand,
-  GetObjectCommand,
-  HeadObjectCommand,
-  ListObjectsV2Command,
-  ListObjectVersionsCommand,
-  PutObjectCommand,
-  type PutObjectCommandInput,
-} from "@aws-sdk/client-s3";
+import type { ListObjectVersionsOutput, PutObjectCommandInput } from "@aws-sdk/client-s3";
 import pLimit from "p-limit";
 import { BreachpipeError, type Failure, UsageError } from "../../errors.js";
 import { codeOf, statusOf } from "../aws.js";
@@ -21,9 +13,12 @@ type Condition = Pick<PutObjectCommandInput, "IfMatch" | "IfNoneMatch">;
 interface Version {
   path: string;
   id: string;
-  /** True for what a reader gets, and so never for a delete marker. */
-  isCurrent?: boolean;
   isMarker: boolean;
+}
+
+interface Put {
+  etag: string;
+  isVersioned: boolean;
 }
 
 export const IF_NEW: Condition = { IfNoneMatch: "*" };
@@ -44,6 +39,10 @@ function unless(isAnswer: (error: unknown) => boolean): (error: unknown) => unde
 
 // Any other 404 is a missing bucket or a wrong endpoint, which must not pass for an empty state.
 const isGone = (error: unknown): boolean => /^NoSuch(Key|Version)$/.test(codeOf(error));
+
+const isMissing = (error: unknown): boolean => statusOf(error) === 404;
+// A store that does not know the call keeps no versions.
+const isUnknownCall = (error: unknown): boolean => statusOf(error) === 501;
 
 function encryptionOf({ s3KmsKeyId, s3Encryption }: Connection): Partial<PutObjectCommandInput> {
   if (s3KmsKeyId && s3Encryption) throw new UsageError("Pass --s3-kms-key-id or --s3-encryption, but not both.");
@@ -69,12 +68,7 @@ export class BucketClient {
   }
 
   /** Undefined when the condition fails. */
-  async put(
-    path: string,
-    body: string | Buffer,
-    condition: Condition,
-    abortSignal?: AbortSignal,
-  ): Promise<{ etag: string; isVersioned: boolean } | undefined> {
+  async put(path: string, body: string | Buffer, condition: Condition, signal?: AbortSignal): Promise<Put | undefined> {
     const input: PutObjectCommandInput = {
       ...this.#address(path),
       ...condition,
@@ -86,129 +80,95 @@ export class BucketClient {
     };
     // AWS answers If-Match on a missing key with 404.
     const failed = unless((error) => Object.keys(condition).length > 0 && (statusOf(error) === 412 || isGone(error)));
-    const reply = await this.#client.send(
-      "s3:PutObject",
-      path,
-      (sdk) => sdk.send(new PutObjectCommand(input), { abortSignal }).catch(failed),
-      abortSignal,
+    const reply = await this.#client.send("s3:PutObject", path, signal, (s3, options) =>
+      s3.putObject(input, options).catch(failed),
     );
     return reply && { etag: this.#etagOf(reply), isVersioned: reply.VersionId !== undefined };
   }
 
-  async get(path: string, abortSignal?: AbortSignal): Promise<{ bytes: Uint8Array; etag: string } | undefined> {
-    const reply = await this.#client.send(
-      "s3:GetObject",
-      path,
-      (sdk) => sdk.send(new GetObjectCommand(this.#address(path)), { abortSignal }).catch(unless(isGone)),
-      abortSignal,
+  async get(path: string, signal?: AbortSignal): Promise<{ bytes: Uint8Array; etag: string } | undefined> {
+    const reply = await this.#client.send("s3:GetObject", path, signal, (s3, options) =>
+      s3.getObject(this.#address(path), options).catch(unless(isGone)),
     );
     return reply?.Body && { bytes: await reply.Body.transformToByteArray(), etag: this.#etagOf(reply) };
   }
 
   /** Undefined when there is no such object. */
-  head(path: string, abortSignal?: AbortSignal): Promise<{ VersionId?: string } | undefined> {
-    const missing = unless((error) => statusOf(error) === 404);
-    return this.#client.send(
-      "s3:GetObject",
-      path,
-      (sdk) => sdk.send(new HeadObjectCommand(this.#address(path)), { abortSignal }).catch(missing),
-      abortSignal,
+  head(path: string, signal?: AbortSignal): Promise<{ VersionId?: string } | undefined> {
+    return this.#client.send("s3:GetObject", path, signal, (s3, options) =>
+      s3.headObject(this.#address(path), options).catch(unless(isMissing)),
     );
   }
 
   /** Deletes an object, or one version of it. True when that only hid it behind a delete marker. */
-  async delete(path: string, VersionId?: string, abortSignal?: AbortSignal): Promise<boolean> {
-    const input = { ...this.#address(path), VersionId };
-    const reply = await this.#client.send(
-      VersionId ? "s3:DeleteObjectVersion" : "s3:DeleteObject",
-      path,
-      (sdk) => sdk.send(new DeleteObjectCommand(input), { abortSignal }).catch(unless(isGone)),
-      abortSignal,
+  async delete(path: string, VersionId?: string, signal?: AbortSignal): Promise<boolean> {
+    const action = VersionId ? "s3:DeleteObjectVersion" : "s3:DeleteObject";
+    const reply = await this.#client.send(action, path, signal, (s3, options) =>
+      s3.deleteObject({ ...this.#address(path), VersionId }, options).catch(unless(isGone)),
     );
     return reply?.DeleteMarker === true;
   }
 
-  async *list(folder: string, abortSignal?: AbortSignal, MaxKeys?: number): AsyncGenerator<string> {
+  async *list(folder: string, signal?: AbortSignal, MaxKeys?: number): AsyncGenerator<string> {
     const { bucket, prefix } = this.location;
     for (let token: string | undefined; ; ) {
       const input = { Bucket: bucket, Prefix: prefix + folder, ContinuationToken: token, MaxKeys };
-      const page = await this.#client.send(
-        "s3:ListBucket",
-        folder,
-        (sdk) => sdk.send(new ListObjectsV2Command(input), { abortSignal }),
-        abortSignal,
+      const page = await this.#client.send("s3:ListBucket", folder, signal, (s3, options) =>
+        s3.listObjectsV2(input, options),
       );
       for (const { Key } of page.Contents ?? []) if (Key) yield Key.slice(prefix.length);
       if (!page.IsTruncated) return;
-      token = this.#advance(token, page.NextContinuationToken);
+      if (!page.NextContinuationToken || page.NextContinuationToken === token) throw this.#stuck();
+      token = page.NextContinuationToken;
     }
   }
 
-  /** Removes all but the current version of an object, or of every object under a folder. */
-  async purge(target: string, signal?: AbortSignal): Promise<void> {
+  /** Removes all but the current version of an object, or of each object under a folder whose path is `ours`. */
+  async purge(target: string, signal?: AbortSignal, ours?: RegExp): Promise<void> {
+    const { bucket, prefix } = this.location;
     const isFolder = target === "" || target.endsWith("/");
-    let older: Version[] = [];
-    for await (const { versions, openPath } of this.#versionPages(target, signal)) {
-      older = older.concat(versions.filter(({ path, isCurrent }) => !isCurrent && (isFolder || path === target)));
+    const isWanted = ({ path }: Version): boolean => (isFolder ? ours?.test(path) === true : path === target);
+    let page: ListObjectVersionsOutput | undefined;
+    let due: Version[] = [];
+    do {
+      const { NextKeyMarker: KeyMarker, NextVersionIdMarker: VersionIdMarker } = page ?? {};
+      page = await this.#client.send("s3:ListBucketVersions", target, signal, (s3, options) => {
+        const input = { Bucket: bucket, Prefix: prefix + target, KeyMarker, VersionIdMarker };
+        return s3.listObjectVersions(input, options).catch(unless(isUnknownCall));
+      });
+      const { IsTruncated, NextKeyMarker: next = "", NextVersionIdMarker: nextId } = page ?? {};
+      if (IsTruncated && (!next || (next === KeyMarker && nextId === VersionIdMarker))) throw this.#stuck();
+      due = due.concat(this.#noncurrent(page).filter(isWanted));
       // The next page continues from a version of the last object, so that object's versions must stay until then.
-      const listed = older.filter(({ path }) => path !== openPath);
-      older = older.filter(({ path }) => path === openPath);
-      await this.#deleteVersions(listed, signal);
-    }
+      const mustWait = ({ path }: Version): boolean => IsTruncated === true && next.startsWith(prefix + path);
+      const ready = due.filter((version) => !mustWait(version));
+      due = due.filter(mustWait);
+      await this.#deleteVersions(ready, signal);
+    } while (page?.IsTruncated);
   }
 
   /** Deletes an object with all its versions. The current one goes last, so that a killed run finds it again. */
   async remove(path: string, signal?: AbortSignal): Promise<void> {
     await this.purge(path, signal);
     const current = await this.head(path, signal);
+    if (current?.VersionId) return this.#deleteVersions([{ path, id: current.VersionId, isMarker: false }], signal);
     if (!current) return;
-    if (current.VersionId) await this.#deleteVersions([{ path, id: current.VersionId, isMarker: false }], signal);
-    // An object from before versioning was turned on may show no version, and deleting it then only hides it.
-    else if (await this.delete(path, undefined, signal)) await this.purge(path, signal);
+    await this.delete(path, undefined, signal);
+    // An object from a time without versioning may show no version, and deleting it may still leave a marker.
+    await this.purge(path, signal);
   }
 
   close(): Promise<void> {
     return this.#client.close();
   }
 
-  /** `openPath` is the object whose versions may go on in the next page. */
-  async *#versionPages(
-    start: string,
-    abortSignal?: AbortSignal,
-  ): AsyncGenerator<{ versions: Version[]; openPath?: string }> {
-    const { bucket, prefix } = this.location;
-    for (let KeyMarker: string | undefined, VersionIdMarker: string | undefined; ; ) {
-      const input = { Bucket: bucket, Prefix: prefix + start, KeyMarker, VersionIdMarker };
-      const page = await this.#client.send(
-        "s3:ListBucketVersions",
-        start,
-        // A store that does not know the call keeps no versions.
-        (sdk) =>
-          sdk.send(new ListObjectVersionsCommand(input), { abortSignal }).catch(unless((e) => statusOf(e) === 501)),
-        abortSignal,
-      );
-      if (!page) return;
-      const versions = [page.Versions, page.DeleteMarkers].flatMap((listed = []) =>
-        listed.map(({ Key = "", VersionId = "null", IsLatest }): Version => {
-          const isMarker = listed === page.DeleteMarkers;
-          return {
-            path: Key.slice(prefix.length),
-            id: VersionId,
-            isMarker,
-            isCurrent: IsLatest !== false && !isMarker,
-          };
-        }),
-      );
-      if (!page.IsTruncated) return yield { versions };
-      // Not the marker, to which MinIO adds a note of its own. S3 orders keys by their bytes.
-      const paths = versions.map(({ path }) => Buffer.from(path)).sort(Buffer.compare);
-      yield { versions, openPath: paths.at(-1)?.toString() };
-      this.#advance(
-        `${KeyMarker} ${VersionIdMarker}`,
-        page.NextKeyMarker && `${page.NextKeyMarker} ${page.NextVersionIdMarker}`,
-      );
-      [KeyMarker, VersionIdMarker] = [page.NextKeyMarker, page.NextVersionIdMarker];
-    }
+  #noncurrent({ Versions = [], DeleteMarkers = [] }: ListObjectVersionsOutput = {}): Version[] {
+    const older = Versions.filter(({ IsLatest }) => IsLatest === false);
+    return [...older, ...DeleteMarkers].map(({ Key = "", VersionId = "null" }, index) => ({
+      path: Key.slice(this.location.prefix.length),
+      id: VersionId,
+      isMarker: index >= older.length,
+    }));
   }
 
   /** Markers go last, or the version behind one would become current again. */
@@ -229,9 +189,8 @@ export class BucketClient {
     }
   }
 
-  #advance(from: string | undefined, next: string | undefined): string {
-    if (next && next !== from) return next;
-    throw new this.Failure(`The listing of ${this.name} does not advance. The store must support listing in pages.`);
+  #stuck(): Error {
+    return new this.Failure(`The listing of ${this.name} does not advance. The store must support listing in pages.`);
   }
 
   #address(path: string): { Bucket: string; Key: string } {

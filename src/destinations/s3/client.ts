@@ -1,4 +1,4 @@
-import { S3Client, type S3ClientConfig } from "@aws-sdk/client-s3";
+import { S3, type S3ClientConfig } from "@aws-sdk/client-s3";
 import { readVariable } from "../../config/credentials.js";
 import { parseBaseUrl } from "../../config/url.js";
 import { BreachpipeError, type Failure, UsageError } from "../../errors.js";
@@ -15,6 +15,8 @@ import type { S3Location } from "./index.js";
 /** The IAM action that a request needs. */
 type Action =
   `s3:${"GetObject" | "PutObject" | "DeleteObject" | "DeleteObjectVersion" | "ListBucket" | "ListBucketVersions"}`;
+
+type Call<T> = (s3: S3, options: { abortSignal?: AbortSignal }) => Promise<T>;
 
 interface Diagnosis {
   text: string;
@@ -82,7 +84,7 @@ export class Client {
   readonly #config: S3ClientConfig;
   readonly #remote: Remote;
   readonly #regions: Map<string, string>;
-  #sdk: { client: S3Client; region: string | undefined } | undefined;
+  #sdk: { client: S3; region: string | undefined } | undefined;
 
   constructor(
     private readonly location: S3Location,
@@ -106,7 +108,7 @@ export class Client {
   }
 
   /** The call may be repeated, so it must be safe to repeat. `path` is for the error. */
-  async send<T>(action: Action, path: string, call: (sdk: S3Client) => Promise<T>, signal?: AbortSignal): Promise<T> {
+  async send<T>(action: Action, path: string, signal: AbortSignal | undefined, call: Call<T>): Promise<T> {
     for (let attempt = 0, mayMove = true; ; attempt++) {
       const sdk = this.#sdkForRegion();
       const region = await sdk.config.region().catch(() => {
@@ -114,7 +116,7 @@ export class Client {
         throw new UsageError(`${name} needs a region. Set AWS_REGION, or AWS_ENDPOINT_URL_S3 for another store.`);
       });
       try {
-        return await call(sdk);
+        return await call(sdk, { abortSignal: signal });
       } catch (error) {
         signal?.throwIfAborted();
         if (mayMove && this.#learnRegion(error, region)) {
@@ -134,10 +136,10 @@ export class Client {
     return this.#remote.close();
   }
 
-  #sdkForRegion(): S3Client {
+  #sdkForRegion(): S3 {
     const region = this.#regions.get(this.location.bucket);
     if (!this.#sdk || this.#sdk.region !== region) {
-      this.#sdk = { client: new S3Client({ ...this.#config, ...(region && { region }) }), region };
+      this.#sdk = { client: new S3({ ...this.#config, ...(region && { region }) }), region };
     }
     return this.#sdk.client;
   }

@@ -9,6 +9,9 @@ import { NEEDS_CONDITIONS } from "./client.js";
 import type { S3Location } from "./index.js";
 
 const PROBE_TEXT = "breachpipe tests conditional writes on this object. It is safe to delete.\n";
+// A prefix may hold other people's objects too, whose versions are not ours to remove.
+const BATCH_PATH = /^events\/project=[^/]+\/month=[^/]+\/[^/]+\.ndjson(\.gz)?$/;
+const KEY_PATH = /^[a-z0-9/-]+\.json$/;
 const ABSENT = ".absent";
 const WRONG_ETAG = `"${"0".repeat(32)}"`;
 
@@ -30,7 +33,7 @@ export function openS3Archive(location: S3Location, connection: Connection): Arc
     create: async (path, bytes, signal) => (await bucket.put(path, bytes, IF_NEW, signal)) !== undefined,
     overwrite: async (path, bytes, signal) => void (await bucket.put(path, bytes, {}, signal)),
     remove: (path, signal) => bucket.remove(path, signal),
-    purge: (target, signal) => bucket.purge(target, signal),
+    purge: (target, signal) => bucket.purge(target, signal, BATCH_PATH),
     has: async (path, signal) => (await bucket.head(path, signal)) !== undefined,
     read: async (path, signal) => (await bucket.get(path, signal))?.bytes,
     list: (folder, signal) => bucket.list(folder, signal),
@@ -68,7 +71,7 @@ export function openS3Store(location: S3Location, connection: Connection): State
         mayPurge = false;
       });
     },
-    purge: async (target) => bucket.purge(target === "" || target.endsWith("/") ? target : pathOf(target)),
+    purge: async (target) => bucket.purge(target.endsWith("/") ? target : pathOf(target), undefined, KEY_PATH),
     close: () => bucket.close(),
   };
 }

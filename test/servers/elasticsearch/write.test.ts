@@ -223,6 +223,7 @@ describe.skipIf(!openSearchUrl)("lookup", () => {
 describe.skipIf(!openSearchUrl)("taking data back", () => {
   it("finds nothing to scan or remove in a missing index, and does not create it", async () => {
     const { sink, index } = await start();
+    await sink.checkRemoval(signal);
     expect(await collect(sink.scan({}, signal))).toEqual([]);
     expect(await sink.remove([entryOf(1).id], signal)).toBe(0);
     expect(await rest("GET", `/${index}`)).toMatchObject({ status: 404 });
@@ -254,6 +255,7 @@ describe.skipIf(!openSearchUrl)("taking data back", () => {
     [/\(read\)/, ({ url }) => url.includes("_search")],
   ])("finds the missing right %s beforehand", async (right, needsIt) => {
     const { sink, proxy } = await start();
+    await sink.check(signal);
     const forbidden = [bulkReply([errorOf(403, "security_exception")]), refuse(403, "security_exception")];
     proxy.intercept((request) => (needsIt(request) ? forbidden[isBulk(request) ? 0 : 1] : undefined));
     await expectFailure(sink.checkRemoval(signal), "credentials", right);

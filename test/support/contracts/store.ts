@@ -107,7 +107,7 @@ export function describeStoreContract(name, make) {
       await store.delete("a/1");
       await store.delete("a/missing");
       await store.checkRemoval?.();
-      for (const target of ["ab", "a/", ""]) await store.purge?.(target);
+      for (const target of ["ab", "a/"]) await store.purge?.(target);
       const texts = await Promise.all(keys.map(async (key) => (await store.get(key))?.text));
       expect(texts).toEqual([undefined, ...keys.slice(1).map(json)]);
     });
