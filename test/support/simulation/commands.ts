@@ -15,8 +15,8 @@ export const SINCE = START - 30 * DAY_MS;
 
 /** The steps that start a process. Each gives its command's result. */
 export const COMMANDS: Record<string, (job, run: Run, history: History) => Promise<unknown>> = {
-  // `--since 30d` is worked out by our clock, and is as wrong as that is.
-  sync: (job, { step }) => sync(job, { since: SINCE + (step.skewMs ?? 0) }),
+  // Like `--since 30d`, it is as wrong as the clock that the run goes by.
+  sync: (job, _run, { world }) => sync(job, { since: (now) => SINCE + now - world.time.now }),
   backfill: (job) => backfill(job),
   shard: (job, { step }) => backfill(job, { shard: { index: step.shard, count: 2 } }),
   reconcile: (job, { step }) => reconcile(job, { from: step.from, label: step.label, undated: true }),

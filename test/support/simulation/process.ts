@@ -16,6 +16,8 @@ export interface Fault {
   kind: (typeof FAULTS)[number];
   /** Which of the process's state and sink operations it hits. */
   at: number;
+  /** Counts only the operations on sinks, which are the fewer. */
+  on?: "sinks";
   pauseMs?: number;
 }
 
@@ -36,6 +38,7 @@ export class Process {
   #crash = () => {};
   #dead = false;
   #frozenUntil = 0;
+  #sinkOperations = 0;
 
   constructor(
     private time: VirtualTime,
@@ -77,7 +80,8 @@ export class Process {
   /** An operation on the state or a sink, which is where faults strike. */
   async operate<T>(target: string, name: string, effect: () => T) {
     await this.#awake();
-    const fault = this.faults.find(({ at }) => at === this.operations.length);
+    const onSinks = target === "state" ? undefined : this.#sinkOperations++;
+    const fault = this.faults.find(({ at, on }) => at === (on ? onSinks : this.operations.length));
     this.operations.push(`${target} ${name}`);
     const kind = fault?.kind;
     if (kind) this.struck.push({ kind, target });

@@ -88,7 +88,7 @@ function episodesOf(dice: Dice, sinks: SinkName[]): [number, () => Step[]][] {
 
   const fault = () => ({
     kind: dice.pick(...FAULTS),
-    at: dice.pick(dice.between(0, 40), dice.between(10, 120)),
+    ...dice.pick({ at: dice.between(0, 40) }, { at: dice.between(10, 120) }, { at: dice.between(0, 10), on: "sinks" }),
     pauseMs: dice.pick(3000, 7000, 9000, 30_000),
   });
   const faulty = (act: string, more = {}) =>

@@ -1,3 +1,4 @@
+import type { EventQuery } from "../../../src/api/source.js";
 import { ApiError, StopError } from "../../../src/errors.js";
 import type { Process } from "./process.js";
 
@@ -123,12 +124,12 @@ export class ModelService {
       if (hidden.includes(project)) return undefined;
       const { from = 0, to = Infinity, pageSize } = query;
       let all = this.#matching(project, query);
-      if (offset === 0 && all.length > 0 && liesNow("listing")) {
+      if (previous === undefined && all.length > offset && liesNow("listing")) {
         this.lies.push({ kind: lie.kind, ids: all.map(({ id }) => id), spanMs: to - from, by });
         by.trace?.("LIE empty listing");
         all = [];
       }
-      const joined = all[offset - 1]?.id === previous;
+      const joined = previous === undefined || all[offset - 1]?.id === previous;
       const events = all.slice(joined ? offset : offset - 1, offset + pageSize);
       const more = offset + pageSize < all.length;
       this.pages.push({ project, from, to, ids: events.map(({ id }) => id), last: !more, by });
@@ -161,9 +162,9 @@ export class ModelService {
         send(signal, () =>
           this.projects.filter((id) => !hidden.includes(id)).map((id) => ({ id, name: `Project ${id.slice(-1)}` })),
         ),
-      async *eventPages(project: string, query: { from?: number; to?: number; pageSize: number }, signal: AbortSignal) {
+      async *eventPages(project: string, query: EventQuery, signal: AbortSignal) {
         let previous: string | undefined;
-        for (let offset = 0, more = true; more; offset += query.pageSize) {
+        for (let offset = query.offset ?? 0, more = true; more; offset += query.pageSize) {
           const reply = await send(signal, () => page(project, query, offset, previous));
           if (!reply) throw new ApiError("No such project", { status: 404 });
           [previous, more] = [reply.rows.at(-1)?.id, reply.more];
