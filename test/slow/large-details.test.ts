@@ -7,8 +7,8 @@ const PEAK_MEMORY = fileURLToPath(new URL("../support/job/peak-memory-preload.cj
 
 // The benchmarks have the full numbers. These are enough to fill the heap, were they all held at once.
 it.each([
-  [32, 5],
-  [12, 15],
+  [64, 5],
+  [24, 15],
 ])("%i stealer logs of %i MB in 8 projects fit a 256 MiB heap, and 512 MiB in all", async (count, megabytes) => {
   const { sandbox, run } = await openFeed({ projects: 8, events: 0 });
   addLargeLogs(sandbox, { count, megabytes });
