@@ -1,4 +1,3 @@
-import type { Quota } from "./api/source.js";
 import { BreachpipeError, StopError } from "./errors.js";
 import { isoIfKnown } from "./time.js";
 
@@ -7,11 +6,14 @@ export interface Counts {
   delivered: number;
   /** Those of them with a revision above 1. */
   updated: number;
+  /** Listed, and already delivered or queued as they are now. */
   unchanged: number;
-  /** Items skipped in this run. */
+  /** Items that this run put into the failure queue. */
   failed: number;
   /** Left out by the type and risk filters. */
   filtered: number;
+  /** Left out because they were erased. */
+  suppressed: number;
   /** In the ledger but no longer listed. Only `reconcile` looks. */
   vanished: number;
   requests: number;
@@ -50,6 +52,8 @@ export interface RunResult extends Outcome, Counts {
   quota?: QuotaReport;
   duration_ms: number;
   projects: ProjectResult[];
+  /** What deserves a look although the run went on. The first hundred; the log has all. */
+  warnings: string[];
   /** Present in a dry run, where `delivered` is 0. */
   dry_run?: {
     would_deliver: number;
@@ -62,12 +66,12 @@ export interface RunResult extends Outcome, Counts {
 }
 
 export function noCounts(): Counts {
-  return { delivered: 0, updated: 0, unchanged: 0, failed: 0, filtered: 0, vanished: 0, requests: 0 };
+  return { delivered: 0, updated: 0, unchanged: 0, failed: 0, filtered: 0, suppressed: 0, vanished: 0, requests: 0 };
 }
 
 /** The result of a run that ended before it did anything. */
 export function emptyResult(outcome: Outcome): RunResult {
-  return { ...outcome, ...noCounts(), throttled: 0, duration_ms: 0, projects: [] };
+  return { ...outcome, ...noCounts(), throttled: 0, duration_ms: 0, projects: [], warnings: [] };
 }
 
 export function outcomeOf(error: unknown): Outcome {
@@ -81,6 +85,8 @@ export function outcomeOf(error: unknown): Outcome {
   return { status: "failed", reason: "internal", message };
 }
 
-export function reportQuota(quota: Quota | undefined): QuotaReport | undefined {
+export function reportQuota(
+  quota: { limit?: number; remaining: number; resetAt?: number } | undefined,
+): QuotaReport | undefined {
   return quota && { limit: quota.limit, remaining: quota.remaining, reset_at: isoIfKnown(quota.resetAt) };
 }

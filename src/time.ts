@@ -1,6 +1,8 @@
 export const SECOND_MS = 1000;
 export const MINUTE_MS = 60_000;
 export const DAY_MS = 86_400_000;
+/** The longest month. */
+export const MONTH_MS = 31 * DAY_MS;
 
 export const floorSecond = (time: number): number => Math.floor(time / SECOND_MS) * SECOND_MS;
 export const ceilSecond = (time: number): number => Math.ceil(time / SECOND_MS) * SECOND_MS;

@@ -12,5 +12,5 @@ export const API_OPTIONS = {
   rateLimit: { ...api, value: is.rate, otherwise: "from the API's headers", help: "Such as 10/s or 600/m. Shards divide it" },
   pageSize: { ...api, value: is.integer(1, 100_000), default: "100", help: "Rows to ask for in each page" },
   maxRequests: { ...api, value: is.orNone(is.integer(1)), default: "none", help: "Stop cleanly after this many API requests" },
-  quotaReserve: { ...api, value: is.reserve, otherwise: "0 for sync, else 10%", help: "Requests, or a share of the quota, to leave untouched" },
+  quotaReserve: { ...api, value: is.reserve, otherwise: "0 for sync, resolve and reopen, else 10%", help: "Requests, or a share of the quota, to leave untouched" },
 } as const satisfies Record<string, Option>;

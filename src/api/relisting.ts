@@ -42,7 +42,7 @@ function shiftedPageSize(fullPage: number, pass: number): number {
 }
 
 /** Remembers the ids of one listing, and judges each pass over it. */
-export class Relisting {
+class Relisting {
   /** The passes that have ended. */
   passes = 0;
   /** How many of the last ones found no new row. */

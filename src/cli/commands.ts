@@ -22,7 +22,7 @@ export interface Command {
   load(): Promise<Run>;
 }
 
-const RECONCILE_NOTE = "The sinks get the change from the next: breachpipe reconcile";
+const RECONCILE_NOTE = "Without --deliver, the sinks get the change from the next: breachpipe reconcile";
 
 // biome-ignore format: a short row for each command
 export const COMMANDS: Command[] = [

@@ -1,25 +1,13 @@
 import type { Auth, Client } from "../api/client.js";
-import { type Environment, readSecret, readSinkSecrets } from "../config/credentials.js";
+import { type Environment, readSecret } from "../config/credentials.js";
 import { readNetwork } from "../config/network.js";
-import type { Connection } from "../destinations/connection.js";
+import { RESOLVERS } from "../config/option.js";
 import { UsageError } from "../errors.js";
 import type { Context } from "./context.js";
 
-// So that no other command can use up the requests that sync needs.
+// So that no other command can use up the requests that sync needs. Marking a few findings by hand is as urgent.
+const WITHOUT_RESERVE = ["sync", ...RESOLVERS];
 const DEFAULT_RESERVE = { share: 0.1 };
-
-/** What the sinks and the state stores share. */
-export function connectionOf({ settings, env, runtime }: Context): Connection {
-  return {
-    ...runtime,
-    network: readNetwork(env, settings.caFile),
-    retries: settings.retries,
-    requestTimeoutMs: settings.requestTimeout,
-    s3KmsKeyId: settings.s3KmsKeyId,
-    splunkAck: settings.splunkAck,
-    ...readSinkSecrets(env),
-  };
-}
 
 export function readAuth(env: Environment): Auth {
   const token = readSecret(env, "token");
@@ -42,7 +30,7 @@ export async function openClient({ command, settings, env, runtime, stop }: Cont
     );
   }
   const auth = readAuth(env);
-  const network = readNetwork(env, settings.caFile);
+  const network = readNetwork(env, settings);
   const { createClient } = await import("../api/client.js");
   const client = createClient({
     baseUrl,
@@ -55,7 +43,7 @@ export async function openClient({ command, settings, env, runtime, stop }: Cont
     retries,
     requestTimeoutMs: settings.requestTimeout,
     maxRequests: settings.maxRequests,
-    quotaReserve: quotaReserve ?? (command === "sync" ? { requests: 0 } : DEFAULT_RESERVE),
+    quotaReserve: quotaReserve ?? (WITHOUT_RESERVE.includes(command) ? { requests: 0 } : DEFAULT_RESERVE),
     quotaReserveWasSet: quotaReserve !== undefined,
   });
   stop.requestSignal.addEventListener("abort", () => client.abort());

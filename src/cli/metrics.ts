@@ -2,7 +2,7 @@ import { setTimeout } from "node:timers/promises";
 import { readSecret } from "../config/credentials.js";
 import { readNetwork } from "../config/network.js";
 import { BreachpipeError } from "../errors.js";
-import type { Snapshot } from "../metrics/render.js";
+import type { Measurements } from "../metrics/render.js";
 import { outcomeOf, type RunResult } from "../result.js";
 import { silentLog } from "../runtime.js";
 import { SECOND_MS } from "../time.js";
@@ -18,7 +18,7 @@ export async function publishMetrics(context: Context, result: RunResult): Promi
   if (!(metricsFile || pushgateway) || !COMMANDS.includes(command) || settings.dryRun) return;
   const warn = (error: unknown): void => runtime.log.warn({}, outcomeOf(error).message ?? "");
 
-  const snapshot: Snapshot = {
+  const measurements: Measurements = {
     group: { feed: metricsFeed, command, ...(shard && { shard: `${shard.index}/${shard.count}` }) },
     result,
     endedAt: runtime.clock.now(),
@@ -29,16 +29,16 @@ export async function publishMetrics(context: Context, result: RunResult): Promi
     }),
   };
   const write = async (path: string): Promise<void> =>
-    (await import("../metrics/file.js")).writeMetricsFile(path, snapshot);
+    (await import("../metrics/file.js")).writeMetricsFile(path, measurements);
   const push = async (url: string): Promise<void> => {
     const [user, password] = [readSecret(env, "pushgatewayUser"), readSecret(env, "pushgatewayPassword")];
-    const network = readNetwork(env, settings.caFile);
-    return (await import("../metrics/push.js")).pushMetrics({ url, network, user, password }, snapshot);
+    const network = readNetwork(env, settings);
+    return (await import("../metrics/push.js")).pushMetrics({ url, network, user, password }, measurements);
   };
   await Promise.all([metricsFile && write(metricsFile).catch(warn), pushgateway && push(pushgateway).catch(warn)]);
 }
 
-async function readHealth(context: Context): Promise<Snapshot["health"]> {
+async function readHealth(context: Context): Promise<Measurements["health"]> {
   const [{ health }, { withStateJob }] = await Promise.all([import("../operations/status.js"), import("./open.js")]);
   // The run has given its warnings, and has already waited for a state that is down.
   const runtime = { ...context.runtime, log: silentLog };

@@ -1,10 +1,14 @@
 import { setTimeout } from "node:timers/promises";
 import type { Client } from "../api/client.js";
-import { openSink } from "../destinations/open.js";
-import { openStore } from "../destinations/open-store.js";
+import { type Connection, connectionFrom } from "../destinations/connection.js";
+import { isRouted, locationWarnings } from "../destinations/location.js";
+import { openStore } from "../destinations/open.js";
 import { requireSinks, statePlace } from "../destinations/places.js";
-import type { Job, SinkJob, StateJob } from "../pipeline/job.js";
-import { connectionOf, openClient } from "./connect.js";
+import { openLocation } from "../operations/open.js";
+import type { SinkJob, StateJob } from "../partition/job.js";
+import { routeTable } from "../partition/options.js";
+import type { Job, Tuning } from "../pipeline/job.js";
+import { openClient } from "./connect.js";
 import type { Context } from "./context.js";
 import { openNormalizer } from "./normalizer.js";
 import { refuseMixedOutput } from "./terminal/output.js";
@@ -26,14 +30,22 @@ export async function using<Opened extends { close(): Promise<void> }, Result>(
   }
 }
 
+export const connectionOf = ({ settings, env, runtime }: Context): Connection => connectionFrom(settings, env, runtime);
+
 export function withClient<Result>(context: Context, use: Use<Client, Result>): Promise<Result> {
   return using(openClient(context), use);
 }
 
 /** For a command that needs only the state. */
-export function withStateJob<Result>(context: Context, use: Use<StateJob, Result>): Promise<Result> {
+export function withStateJob<Result>(
+  context: Context,
+  use: Use<StateJob & Tuning, Result>,
+  connection = connectionOf(context),
+): Promise<Result> {
   const { settings, runtime, stop } = context;
+  const { location, beside } = statePlace(settings.sink, settings.state, settings.source);
   const job = {
+    stateBeside: beside,
     projects: settings.project,
     excludeProjects: settings.excludeProject,
     retentionMs: settings.retention,
@@ -48,34 +60,44 @@ export function withStateJob<Result>(context: Context, use: Use<StateJob, Result
     signal: stop.signal,
     killSignal: stop.killSignal,
   };
-  const { location } = statePlace(settings.sink, settings.state, settings.source);
-  return using(openStore(location, connectionOf(context)), (state) => use({ ...job, state }));
+  return using(openStore(location, connection), (state) => use({ ...job, state }));
 }
 
 /** For a command that needs the state and the sinks, but not the API. It shows progress meanwhile. */
 export async function withSinkJob<Result>(context: Context, use: Use<SinkJob, Result>): Promise<Result> {
-  const { settings, progress } = context;
+  const { settings, progress, runtime } = context;
   const locations = requireSinks(settings.sink);
+  for (const warning of locations.flatMap(locationWarnings)) runtime.log.warn({}, warning);
+  if (settings.route && ![...locations, settings.source].some((location) => location && isRouted(location))) {
+    runtime.log.warn(
+      {},
+      "--route has no effect, since no sink has {project} in it. All projects go to the same place.",
+    );
+  }
   const connection = connectionOf(context);
   const job = {
-    stateBeside: statePlace(locations, settings.state, settings.source).beside,
     normalizer: await openNormalizer(context),
     filters: { types: settings.type, excludeTypes: settings.excludeType, minRisk: settings.minRisk },
+    routes: routeTable(settings.route),
+    pinProjects: settings.pinProjects,
     compression: settings.compression,
     acceptChanges: settings.acceptChanges,
     onProgress: progress.update,
   };
   const withSinks = async (stateJob: StateJob, sinks: SinkJob["sinks"]): Promise<Result> => {
     const next = locations[sinks.length];
-    if (next) return using(openSink(next, connection), (sink) => withSinks(stateJob, [...sinks, sink]));
-    await progress.start(settings, context.runtime.log);
+    if (next) return using(openLocation(next, connection), (sink) => withSinks(stateJob, [...sinks, sink]));
+    await progress.start(settings, runtime.log);
     return use({ ...stateJob, ...job, sinks }).finally(() => progress.stop());
   };
-  return withStateJob(context, (stateJob) => withSinks(stateJob, []));
+  return withStateJob(context, (stateJob) => withSinks(stateJob, []), connection);
 }
 
 /** For a command that delivers from the API. */
-export function withJob<Result>(context: Context, use: Use<Job, Result>): Promise<Result> {
-  refuseMixedOutput(context.settings);
-  return withSinkJob(context, (job) => withClient(context, (source) => use({ ...job, source })));
+export function withJob<Result>(context: Context, use: Use<Job & { source: Client }, Result>): Promise<Result> {
+  const { settings } = context;
+  refuseMixedOutput(settings);
+  return withSinkJob(context, (job) =>
+    withClient(context, (source) => use({ ...job, source, syncEveryMs: settings.syncEvery })),
+  );
 }

@@ -48,18 +48,6 @@ export function readSecret(env: Environment, name: string): Secret | undefined {
   };
 }
 
-/** The credentials of all sinks. Each sink asks for its own, if it is used. */
-export function readSinkSecrets(
-  env: Environment,
-): Record<"elasticApiKey" | "elasticUser" | "elasticPassword" | "splunkToken", Secret | undefined> {
-  return {
-    elasticApiKey: readSecret(env, "elasticApiKey"),
-    elasticUser: readSecret(env, "elasticUser"),
-    elasticPassword: readSecret(env, "elasticPassword"),
-    splunkToken: readSecret(env, "splunkToken"),
-  };
-}
-
 function checked(secret: string, name: string, label: string): string {
   if (secret === "") throw new UsageError(`${label} is empty. Put the secret in it.`);
   // Tokens and keys go into a header as they are, and user names and passwords are encoded first.

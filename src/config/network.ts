@@ -7,8 +7,7 @@ import { readTextFile } from "./text-file.js";
 
 type Files = Partial<Pick<NetworkSettings, "caFile" | "clientCertFile" | "clientKeyFile">>;
 
-export function readNetwork(env: Environment, settings: Files | string | undefined): Network {
-  const files = typeof settings === "object" ? settings : { caFile: settings };
+export function readNetwork(env: Environment, files: Files): Network {
   return {
     extraCa: files.caFile === undefined ? undefined : readCertificates(files.caFile, "The CA file"),
     clientCertificate: readClientCertificate(files),

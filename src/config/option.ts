@@ -17,13 +17,23 @@ export interface Option {
   repeatable?: true | "commas";
 }
 
+export const RESOLVERS = ["events resolve", "events reopen"];
 /** One set of flags serves every command that concerns the job. */
-export const JOB_COMMANDS = ["sync", "backfill", "reconcile", "verify", "replay", "status", "failures", "check"];
+export const JOB_COMMANDS = [
+  "sync",
+  "backfill",
+  "reconcile",
+  "verify",
+  "replay",
+  "status",
+  "failures",
+  "check",
+  ...RESOLVERS,
+];
 export const API_COMMANDS = [...JOB_COMMANDS, "projects", "events"];
 export const ADMIN_COMMANDS = ["tokens", "webhook", "user"];
 export const LISTS = ["projects list", "events list", "tokens list"];
-export const RESOLVERS = ["events resolve", "events reopen"];
-export const CHANGES = [...RESOLVERS, "tokens create", "tokens delete", "tokens rotate", "webhook set"];
+export const CHANGES = ["tokens create", "tokens delete", "tokens rotate", "webhook set"];
 
 type Parsed<Of extends Option> = z.output<Of["value"]["parser"]>;
 

@@ -26,7 +26,7 @@ export function createClient(options: ClientOptions): Client {
     options;
   refuseUnknown(rest, "createClient");
   const shared = {
-    network: readNetwork(process.env, option("caFile", caFile)),
+    network: readNetwork(process.env, { caFile: option("caFile", caFile) }),
     runtime: { ...systemRuntime, log: logger ?? silentLog },
     retries: option("retries", retries),
   };

@@ -1,12 +1,13 @@
-import { readSinkSecrets } from "../config/credentials.js";
-import { openSink } from "../destinations/open.js";
-import { openStore } from "../destinations/open-store.js";
+import { connectionFrom } from "../destinations/connection.js";
+import { openStore } from "../destinations/open.js";
 import { requireSinks, statePlace } from "../destinations/places.js";
+import { openLocation } from "../operations/open.js";
 import { backfill as runBackfill } from "../pipeline/backfill.js";
 import type * as pipeline from "../pipeline/job.js";
 import { reconcile as runReconcile } from "../pipeline/reconcile.js";
 import { sync as runSync } from "../pipeline/sync.js";
-import type { RunResult } from "../result.js";
+import { emptyResult, outcomeOf, type RunResult } from "../result.js";
+import { Stop } from "../stop.js";
 import { misuse, option, rangeOf, refuseUnknown, timeOf } from "./arguments.js";
 import { clients, normalizers } from "./innards.js";
 import { createNormalizer } from "./normalizer.js";
@@ -16,9 +17,9 @@ import type { DateRange, Job, JobResult } from "./types.js";
 /** Brings the sinks up to date. A project that was never synced starts at `since`: by default, 30 days ago. */
 export async function sync(job: Job, { since, ...rest }: { since?: Date } = {}): Promise<JobResult> {
   refuseUnknown(rest, "sync");
-  const start = timeOf(since, "since") ?? option("since").at(Date.now());
-  if (start > Date.now()) throw misuse("since is in the future. Give an earlier time.");
-  return perform(job, (opened) => runSync(opened, { since: start }));
+  const start = timeOf(since, "since");
+  if ((start ?? 0) > Date.now()) throw misuse("since is in the future. Give an earlier time.");
+  return perform(job, (opened) => runSync(opened, { since: start ?? option("since").at }));
 }
 
 /** Loads a range, newest first, and skips what is covered. By default, all history. */
@@ -60,24 +61,32 @@ async function perform(job: Job, run: (job: pipeline.Job) => Promise<RunResult>)
   const settings = {
     source,
     runtime,
-    signal,
     stateBeside: place.beside,
     normalizer: normalizers.of(normalizer ?? createNormalizer()),
     projects: option("project", projects, "projects"),
     filters: { types: option("type", types, "types"), minRisk: option("minRisk", minRisk) },
     acceptChanges: option("acceptChanges", acceptChanges),
   };
-  const requestTimeoutMs = option("requestTimeout");
-  const connection = { ...runtime, ...readSinkSecrets(process.env), network, retries, requestTimeoutMs };
+  const connection = connectionFrom(
+    { retries, requestTimeout: option("requestTimeout") },
+    process.env,
+    runtime,
+    network,
+  );
   const store = await openStore(place.location, connection);
   const opened: pipeline.Job["sinks"] = [];
+  const stop = Stop.following(signal);
   try {
-    for (const location of locations) opened.push(await openSink(location, connection));
-    const result = await run({ ...settings, state: store, sinks: [...opened, ...own] });
+    for (const location of locations) opened.push(await openLocation(location, connection));
+    const signals = { signal: stop.signal, killSignal: stop.killSignal };
+    const running = run({ ...settings, ...signals, state: store, sinks: [...opened, ...own] });
+    // A sink that ignores its signal must not hold the caller for ever.
+    const result = await Promise.race([running, stop.abandon("work").then((error) => emptyResult(outcomeOf(error)))]);
     const { status, reason, message, retry_at, delivered, updated, unchanged, failed, requests } = result;
     const outcome = status === "complete" ? { status } : { status, reason, message, retry_at, cause: thrown[0] };
     return { ...outcome, delivered, updated, unchanged, failed, requests };
   } finally {
+    stop.close();
     await Promise.allSettled([store, ...opened].map((each) => each.close()));
   }
 }

@@ -3,7 +3,7 @@ import { setTimeout } from "node:timers/promises";
 import { BreachpipeError, errorCode } from "../errors.js";
 import { replaceFile, unlessMissing } from "../files.js";
 import { merge } from "./merge.js";
-import { render, replacesAll, type Snapshot } from "./render.js";
+import { type Measurements, render, replacesAll } from "./render.js";
 
 // The collector is another user.
 const FILE_MODE = 0o644;
@@ -16,8 +16,8 @@ const unwritable = (place: string, why: string): BreachpipeError =>
   new BreachpipeError("metrics", `The metrics were not written to ${place}: ${why}.`);
 
 /** Replaces the file in one step, and keeps the series of other feeds, commands and shards in it. */
-export async function writeMetricsFile(place: string, snapshot: Snapshot): Promise<void> {
-  const text = await render(snapshot);
+export async function writeMetricsFile(place: string, measurements: Measurements): Promise<void> {
+  const text = await render(measurements);
   try {
     const path = (await unlessMissing(realpath(place))) ?? place;
     const found = await unlessMissing(stat(path));
@@ -27,7 +27,7 @@ export async function writeMetricsFile(place: string, snapshot: Snapshot): Promi
     }
     await locked(`${path}.lock`, async () => {
       const earlier = await unlessMissing(readFile(path, "utf8"));
-      await replaceFile(path, merge(earlier ?? "", text, replacesAll(snapshot)), { mode: FILE_MODE });
+      await replaceFile(path, merge(earlier ?? "", text, replacesAll(measurements)), { mode: FILE_MODE });
     });
   } catch (error) {
     const code = errorCode(error);

@@ -4,7 +4,7 @@ import { BreachpipeError } from "../errors.js";
 import { explainFailure } from "../net/errors.js";
 import { HttpClient } from "../net/http.js";
 import type { Network } from "../net/network.js";
-import { render, replacesAll, type Snapshot } from "./render.js";
+import { type Measurements, render, replacesAll } from "./render.js";
 
 interface Pushgateway {
   /** The origin and any path before `/metrics`, without a trailing slash. */
@@ -17,11 +17,11 @@ interface Pushgateway {
 const TIMEOUT_MS = 5000;
 
 /** Replaces this group's metrics, in one attempt: the next run pushes again. */
-export async function pushMetrics(gateway: Pushgateway, snapshot: Snapshot): Promise<void> {
+export async function pushMetrics(gateway: Pushgateway, measurements: Measurements): Promise<void> {
   const { url, network, user, password } = gateway;
   const login = user && Buffer.from(`${user.value()}:${password?.value() ?? ""}`).toString("base64");
   // Only the base64 form can hold the slash of a shard.
-  const labels = Object.entries(snapshot.group).map(
+  const labels = Object.entries(measurements.group).map(
     ([name, value]) => `/${name}@base64/${Buffer.from(value).toString("base64url")}`,
   );
   const { origin, pathname } = new URL(`${url}/metrics/job/breachpipe${labels.join("")}`);
@@ -30,8 +30,8 @@ export async function pushMetrics(gateway: Pushgateway, snapshot: Snapshot): Pro
 
   const headers = { "content-type": prometheusContentType, ...(login && { authorization: `Basic ${login}` }) };
   // POST keeps the metrics that it does not name.
-  const method = replacesAll(snapshot) ? "PUT" : "POST";
-  const body = await render(snapshot);
+  const method = replacesAll(measurements) ? "PUT" : "POST";
+  const body = await render(measurements);
   const http = new HttpClient({ network: { ...network, clientCertificate: undefined }, timeoutMs: TIMEOUT_MS });
   const { status } = await http
     .request({ origin, path: pathname, method, headers, body })

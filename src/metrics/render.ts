@@ -1,30 +1,46 @@
 import { Counter, Gauge, Registry } from "prom-client";
-import type { ProjectHealth, Status } from "../operations/status.js";
-import type { RunResult } from "../result.js";
+import type { QuotaReport, RunResult } from "../result.js";
 import { SECOND_MS } from "../time.js";
 
 /** The labels that tell one job's series from another's. */
 export type Group = { feed: string; command: string; shard?: string };
 
+interface ProjectHealth {
+  id: string;
+  name: string;
+  lag_seconds?: number;
+  failed: number;
+  parked: number;
+}
+
+/** What the metrics take from the status. */
+interface Health {
+  projects: ProjectHealth[];
+  sinks: string[];
+  owed: { sink: string; batches: number }[];
+  last_runs: { command: string; succeeded_at?: string }[];
+  quota?: QuotaReport;
+}
+
 /** All that is known when a run has ended. */
-export interface Snapshot {
+export interface Measurements {
   group: Group;
   result: RunResult;
   /** In epoch milliseconds. */
   endedAt: number;
   /** Absent when the state could not be read. */
-  health?: Status<ProjectHealth>;
+  health?: Health;
 }
 
 /** Otherwise a metric that has no value now keeps its earlier one: above all, the last success. */
-export function replacesAll({ result, health }: Snapshot): boolean {
+export function replacesAll({ result, health }: Measurements): boolean {
   return result.status === "complete" && health !== undefined;
 }
 
 type Labels = Record<string, string>;
 /** A value that is not known gives no series. */
 type Sample = [value: number | undefined, labels?: Labels];
-type Family = [name: string, help: string, ...samples: Sample[]];
+type Metric = [name: string, help: string, ...samples: Sample[]];
 
 const MAX_LABEL_LENGTH = 200;
 
@@ -32,7 +48,7 @@ const epochSeconds = (time: string | undefined): number | undefined =>
   time === undefined ? time : Date.parse(time) / SECOND_MS;
 
 /** The state's time where it has one, so that a later run that fails reports the very same. */
-function lastSuccess({ group, result, endedAt, health }: Snapshot): number | undefined {
+function lastSuccess({ group, result, endedAt, health }: Measurements): number | undefined {
   // The state has one record for each command, so it cannot tell when a shard last succeeded.
   const record = group.shard ? undefined : health?.last_runs.find(({ command }) => command === group.command);
   const recorded = epochSeconds(record?.succeeded_at);
@@ -40,8 +56,13 @@ function lastSuccess({ group, result, endedAt, health }: Snapshot): number | und
   return result.status !== "complete" || isCurrent ? recorded : endedAt / SECOND_MS;
 }
 
-function families(snapshot: Snapshot): Family[] {
-  const { result, endedAt, health } = snapshot;
+/** The `_total` names are kept for those who use them. They count one run, so they can fall like any gauge. */
+function ofLastRun(name: string, help: string, value: number): Metric[] {
+  return [`last_run_${name}`, `${name}_total`].map((full) => [full, help, [value]]);
+}
+
+function metricsOf(measurements: Measurements): Metric[] {
+  const { result, endedAt, health } = measurements;
   const quota = result.quota ?? health?.quota;
   const perProject = (value: (project: ProjectHealth) => number | undefined, more?: Labels): Sample[] =>
     (health?.projects ?? []).map((project) => [value(project), { ...labelsOf(project), ...more }]);
@@ -49,23 +70,27 @@ function families(snapshot: Snapshot): Family[] {
     ...perProject(({ failed }) => failed, { status: "failed" }),
     ...perProject(({ parked }) => parked, { status: "parked" }),
   ];
+  const owed = (health?.sinks ?? []).map(
+    (sink): Sample => [health?.owed.find((debt) => debt.sink === sink)?.batches ?? 0, { sink }],
+  );
   // biome-ignore format: one row for each metric
   return [
-    ["documents_delivered_total", "Documents that the last run wrote.", [result.delivered]],
-    ["documents_updated_total", "Documents with a revision above 1 that the last run wrote.", [result.updated]],
-    ["items_failed_total", "Items that the last run skipped and queued.", [result.failed]],
-    ["api_requests_total", "API requests that the last run made.", [result.requests]],
-    ["api_throttled_total", "API requests of the last run that were answered with 429.", [result.throttled]],
+    ...ofLastRun("documents_delivered", "Documents that the last run wrote.", result.delivered),
+    ...ofLastRun("documents_updated", "Documents with a revision above 1 that the last run wrote.", result.updated),
+    ...ofLastRun("items_failed", "Items that the last run skipped and queued.", result.failed),
+    ...ofLastRun("api_requests", "API requests that the last run made.", result.requests),
+    ...ofLastRun("api_throttled", "API requests of the last run that were answered with 429.", result.throttled),
     ["last_run_info", "How the last run ended.", [1, { status: result.status, reason: result.reason ?? "" }]],
     ["last_run_duration_seconds", "How long the last run took.", [result.duration_ms / SECOND_MS]],
     ["last_run_timestamp_seconds", "When the last run ended.", [endedAt / SECOND_MS]],
-    ["last_success_timestamp_seconds", "When this command last completed, with or without findings.", [lastSuccess(snapshot)]],
+    ["last_success_timestamp_seconds", "When this command last completed, with or without findings.", [lastSuccess(measurements)]],
     ["quota_remaining_requests", "Requests left in the API's quota.", [quota?.remaining]],
     ["quota_limit_requests", "The size of the API's quota.", [quota?.limit]],
     ["quota_reset_timestamp_seconds", "When the API's quota refills.", [epochSeconds(quota?.reset_at)]],
     ["state_read", "1 if the state was read for these metrics, and 0 if its figures are old.", [health ? 1 : 0]],
     ["project_lag_seconds", "How far sync was behind when the last run ended.", ...perProject((project) => project.lag_seconds)],
     ["queue_items", "Items in the failure queue.", ...queued],
+    ["sink_owed_batches", "Batches that a sink missed while it was down, and is still owed.", ...owed],
   ];
 }
 
@@ -75,10 +100,10 @@ function labelsOf({ id, name }: ProjectHealth): Labels {
 }
 
 /** Prometheus's text format. The group's labels end each series, in the order of their type. */
-export function render(snapshot: Snapshot): Promise<string> {
+export function render(measurements: Measurements): Promise<string> {
   const registry = new Registry();
-  registry.setDefaultLabels(snapshot.group);
-  for (const [name, help, ...samples] of families(snapshot)) {
+  registry.setDefaultLabels(measurements.group);
+  for (const [name, help, ...samples] of metricsOf(measurements)) {
     const known = samples.flatMap(([value, labels = {}]) => (value === undefined ? [] : { value, labels }));
     if (!known[0]) continue;
     const options = {

@@ -3,7 +3,7 @@ import type { Source } from "../api/source.js";
 import { ApiError } from "../errors.js";
 import { readSummary, type Summary } from "../findings/summary.js";
 import type { EventSummary } from "../library/types.js";
-import type { Range } from "../pipeline/job.js";
+import type { Range } from "../partition/job.js";
 import type { Log } from "../runtime.js";
 import { ceilSecond, iso } from "../time.js";
 

@@ -1,33 +1,33 @@
-import type { Project } from "../api/source.js";
-import { StopError, UsageError } from "../errors.js";
-import type { StateJob } from "../pipeline/job.js";
-import { stateOf } from "../pipeline/open.js";
-import { storedProjects } from "../pipeline/projects.js";
-import { tuningOf } from "../pipeline/run.js";
-import { NEVER } from "../signals.js";
-import type { State } from "../state/cell.js";
-import { Holding } from "../state/holding.js";
+import pLimit from "p-limit";
+import { UsageError } from "../errors.js";
+import { leaseTtlOf, type Project, type SinkJob, type StateJob, stateOf } from "../partition/job.js";
+import { storedProjects } from "../partition/projects.js";
+import { Sinks } from "../partition/sinks.js";
+import { Tally } from "../partition/tally.js";
+import type { WriterContext } from "../partition/writer.js";
 import type { Partition } from "../state/partition.js";
+import { PartitionState } from "../state/partition-state.js";
 import { ProjectRecord } from "../state/project.js";
-import { type Root, rootCell } from "../state/settings.js";
+import { type Root, storedRoot } from "../state/settings.js";
+import type { State } from "../state/value.js";
 
 /** The state as a command sees it that does not ask the API for its projects. */
-export interface Offline {
-  job: StateJob;
+export interface Offline<Job extends StateJob = StateJob> {
+  job: Job;
   state: State;
   /** Undefined when no run has used this state. */
   root: Root | undefined;
   projects: Project[];
 }
 
-export async function openOffline(job: StateJob): Promise<Offline> {
+export async function openOffline<Job extends StateJob>(job: Job): Promise<Offline<Job>> {
   const state = stateOf(job);
-  const root = await rootCell(state).read();
-  return { job, state, root, projects: root ? storedProjects(root, job) : [] };
+  const root = await storedRoot(state).read();
+  return { job, state, root, projects: root ? storedProjects(job, root) : [] };
 }
 
 /** For commands whose answer would mislead if the state were only misspelt. */
-export async function openExisting(job: StateJob): Promise<Offline> {
+export async function openExisting<Job extends StateJob>(job: Job): Promise<Offline<Job>> {
   const offline = await openOffline(job);
   if (offline.root) return offline;
   throw new UsageError(
@@ -36,17 +36,29 @@ export async function openExisting(job: StateJob): Promise<Offline> {
   );
 }
 
-/** A partition with its checkpoint read, and no lease. */
-export async function look({ job, state }: Pick<Offline, "job" | "state">, partition: Partition): Promise<Holding> {
-  const claim = { ttlMs: tuningOf(job).leaseTtlMs, urgent: true };
-  const holding = new Holding(state, partition, new ProjectRecord(state, partition.projectId), claim);
-  await holding.cell.read();
-  return holding;
+/** A partition with its checkpoint read. If its lease is taken later, a `sync` may ask for it. */
+export function readPartition(
+  { job, state }: Pick<Offline, "job" | "state">,
+  partition: Partition,
+): Promise<PartitionState> {
+  const claim = { ttlMs: leaseTtlOf(job), urgent: false };
+  return new PartitionState(state, partition, new ProjectRecord(state, partition.projectId), claim).read();
 }
 
-/** Runs a short change of the ledger under the partition's lease. */
-export async function withLease(job: StateJob, holding: Holding, change: () => Promise<void>): Promise<void> {
-  if (await holding.lease.acquire((holder) => holder.ttlMs, true, job.signal ?? NEVER)) return holding.hold(change);
-  const { projectId, month } = holding.partition;
-  throw new StopError("busy", `Another run is working on ${month} of project ${projectId}. Run again later.`);
+/** What an operation needs to read the sinks, and to make writers. */
+export interface Writing extends WriterContext {
+  job: SinkJob;
+  sinks: Sinks;
+}
+
+export function writingOf({ job, state, root }: Omit<Offline<SinkJob>, "projects">): Writing {
+  const tally = new Tally(state.log, job.onProgress);
+  return {
+    job,
+    state,
+    tally,
+    sinks: new Sinks(job, { value: root }),
+    now: state.clock.now,
+    oneBatchAtATime: pLimit(1),
+  };
 }

@@ -1,171 +1,266 @@
 import { hash } from "node:crypto";
 import { z } from "zod";
-import type { Project } from "../api/source.js";
-import { DamagedObjectError, toEntry } from "../destinations/entry.js";
-import type { Archive, Batch } from "../destinations/sink.js";
+import { DamagedObjectError } from "../destinations/entry.js";
+import { type Archive, type Batch, type Entry, isArchive } from "../destinations/sink.js";
 import { SinkError, UsageError } from "../errors.js";
 import { originOf } from "../findings/normalizer.js";
-import { isObject, type JsonObject, parseJson } from "../json.js";
-import type { Range, SinkJob } from "../pipeline/job.js";
-import { checkDestinations, retentionFloor, settingsOf, sinkIdentity, stateOf } from "../pipeline/open.js";
-import { chooseProjects } from "../pipeline/projects.js";
-import { passesRisk, passesType } from "../pipeline/select.js";
-import { Tally } from "../pipeline/tally.js";
+import { objectOf } from "../findings/values.js";
+import { parseJson } from "../json.js";
+import { batchesIn, findUnrecorded, keysIn, partitionsIn } from "../partition/archives.js";
+import { type CopyPlan, copyBatch } from "../partition/copy.js";
+import { whenFree } from "../partition/hold.js";
+import {
+  type Project,
+  passesRisk,
+  passesType,
+  type Range,
+  type RoutedSink,
+  type SinkJob,
+  sinkId,
+  stateOf,
+} from "../partition/job.js";
+import { storedProjects } from "../partition/projects.js";
+import { foreignDocuments, namesById, retentionFloor, rootFor, settingsOf } from "../partition/settings.js";
+import { isRoutedSink, type ProjectSinks } from "../partition/sinks.js";
+import { PartitionWriter } from "../partition/writer.js";
 import { emptyResult, type Outcome, outcomeOf, type RunResult } from "../result.js";
-import { childOf, NEVER } from "../signals.js";
-import { Cell, type State, uniqueName } from "../state/cell.js";
+import { childOf } from "../signals.js";
 import { contains, type Interval, overlaps } from "../state/intervals.js";
 import { monthRange, type Partition, UNDATED } from "../state/partition.js";
-import { rootCell } from "../state/settings.js";
-import { copy } from "./copy.js";
-import { keysIn, partitionsIn } from "./partitions.js";
-import { recordArchived, recordRoot } from "./rebuild.js";
+import { stampKey } from "../state/row.js";
+import { type Root, storedRoot } from "../state/settings.js";
+import { StateValue, uniqueName } from "../state/value.js";
+import { readPartition, type Writing, writingOf } from "./offline.js";
 
-interface Replay {
-  job: SinkJob;
-  state: State;
-  source: Archive;
+interface Replay extends Writing {
+  root: Root | undefined;
   signal: AbortSignal;
-  tally: Tally;
   range: Interval;
-  /** Names this source, these sinks and these settings in the state. */
-  name: string;
-  pass: string;
-  /** Whether the ledger may be told that the documents are delivered. */
-  rebuilds: boolean;
+  /** Where this source, these sinks and these settings keep their progress in the state. */
+  key: string;
+  /** Names one replay from its start to its end, however often it is stopped. */
+  round: string;
   problems: string[];
+}
+
+/** One project's documents in the source. */
+interface Part {
+  project: Project;
+  source: Archive;
+  partitions: Partition[];
 }
 
 /** Copies an archive into the sinks under today's settings, and brings the ledger up to it. It calls no API. */
 export async function replay(
   job: SinkJob,
-  source: Archive,
-  range: Range & { label?: string } = {},
+  source: Archive | RoutedSink,
+  options: Range & { label?: string } = {},
 ): Promise<RunResult> {
   const state = stateOf(job);
   const startedAt = state.clock.now();
-  const tally = new Tally(job.onProgress);
   const stop = childOf(job.signal);
-  const outcome: Outcome = await copyAll({ job, state, source, signal: stop.signal, tally }, range).then(
-    () => ({ status: "complete" }),
-    outcomeOf,
-  );
+  let writing = writingOf({ job, state, root: undefined });
+  let outcome: Outcome = { status: "complete" };
+  try {
+    const root = await storedRoot(state).read();
+    writing = writingOf({ job, state, root });
+    await copyAll({ ...writing, root, signal: stop.signal }, source, options);
+  } catch (error) {
+    outcome = outcomeOf(error);
+  }
   stop.abort();
+  const { counts, projects, warnings, planned } = writing.tally;
   return {
     ...emptyResult(outcome),
-    ...tally.counts,
+    ...counts,
     duration_ms: state.clock.now() - startedAt,
-    projects: [...tally.projects.values()],
+    projects: [...projects.values()],
+    warnings: [...warnings],
+    ...(job.dryRun && { dry_run: { would_deliver: planned.documents, estimated_requests: 0 } }),
   };
 }
 
 async function copyAll(
-  base: Pick<Replay, "job" | "state" | "source" | "signal" | "tally">,
+  opened: Writing & Pick<Replay, "root" | "signal">,
+  source: Archive | RoutedSink,
   { from = 0, to = Infinity, label }: Range & { label?: string },
 ): Promise<void> {
-  const { job, state, source, signal, tally } = base;
-  const partitions = await partitionsIn(source, signal);
-  if (partitions.length === 0) {
+  const { job, state, root, signal, tally, sinks } = opened;
+  const parts = await partsOf(opened, source);
+  if (parts.length === 0) {
     throw new UsageError(
       `${source.name} holds no documents. Give --source the location that was the --sink, above events/.`,
     );
   }
-  await checkDestinations(job, signal);
-  const root = await rootCell(state).read();
-  const settings = settingsOf(job);
-  const name = `replays/${hash("sha256", JSON.stringify([source.name, settings, label ?? [from, to], job.projects, job.excludeProjects])).slice(0, 16)}`;
-  const passCell = new Cell(state, `${name}/pass`, z.object({ open: z.string().optional() }));
-  const stored = await passCell.update((value) => (value?.open ? undefined : { open: uniqueName(state) }));
-  const stateSinks = root?.settings.sinks ?? [];
-  const intoItself = job.sinks.some((sink) => sink.name === source.name);
-  // What is in one of the state's own archives went to its other sinks too, and would be doubled if it were left out.
-  const isOwn = intoItself && stateSinks.includes(sinkIdentity(job, source));
-  // Otherwise, a sink of the state that this replay does not fill would never get what the ledger calls delivered.
-  const fillsAll = stateSinks.every((sink) => [source.name, ...settings.sinks].includes(sink));
-  const replay: Replay = {
-    ...base,
-    range: { from: Math.max(from, retentionFloor(job, root, state.clock.now())), to },
-    name,
-    pass: stored?.open ?? "",
-    rebuilds: !job.dryRun && (isOwn || fillsAll),
-    problems: [],
-  };
+  const chosen = storedProjects(
+    job,
+    root,
+    parts.map(({ project }) => project),
+  );
+  await sinks.check(signal);
 
-  const projects = await projectsIn(replay, partitions, root?.projects ?? {});
-  const chosen = chooseProjects(projects, job);
-  // A ledger that knew only part of its own archive would double the rest.
-  const recordsAll = replay.rebuilds && intoItself;
-  tally.partitions = partitions.length;
-  for (const partition of partitions) {
-    const project = chosen.find(({ id }) => id === partition.projectId);
-    const inRange = partition.month === UNDATED || overlaps(monthRange(partition.month), replay.range);
-    if (recordsAll || (project && inRange)) await copyPartition(replay, partition, project, recordsAll);
-    tally.partitionDone();
+  const identity = [source.name, settingsOf(job), label ?? [from, to], job.projects, job.excludeProjects];
+  const key = `replays/${hash("sha256", JSON.stringify(identity)).slice(0, 16)}`;
+  const rounds = new StateValue(state, `${key}/pass`, z.object({ open: z.string().optional() }));
+  const round = (await rounds.update((value) => (value?.open ? undefined : { open: uniqueName(state) })))?.open ?? "";
+  const range = { from: Math.max(from, retentionFloor(job, root, state.clock.now())), to };
+  const replay: Replay = { ...opened, range, key, round, problems: [] };
+  tally.partitions = parts.reduce((sum, { partitions }) => sum + partitions.length, 0);
+  const adopted: Project[] = [];
+  for (const part of parts) {
+    try {
+      if (await copyProject(replay, part, chosen.includes(part.project), source)) adopted.push(part.project);
+    } catch (error) {
+      // One customer's broken destination costs only that customer.
+      if (!(sinks.isRouted && error instanceof Error && sinks.isFailure(error))) throw error;
+      tally.of(part.project).error = error.message;
+      replay.problems.push(error.message);
+    }
   }
   // Last, so that no sync starts on a ledger that is half rebuilt.
-  if (replay.rebuilds) await recordRoot(job, state, recordsAll ? projects : chosen);
-  await passCell.update(() => ({}));
+  if (adopted.length > 0) await recordProjects(replay, adopted, source);
+  await rounds.update(() => ({}));
   const [problem] = replay.problems;
   if (problem)
     throw new SinkError(`Not everything was copied (problems: ${replay.problems.length}). The first: ${problem}`);
 }
 
+/** A routed source is looked for under the route of each project that the state or --route names. */
+async function partsOf(
+  { job, root, sinks, signal }: Writing & Pick<Replay, "root" | "signal">,
+  given: Archive | RoutedSink,
+): Promise<Part[]> {
+  const parts = new Map<string, Part>();
+  for (const id of isRoutedSink(given) ? Object.keys({ ...root?.projects, ...job.routes }) : [""]) {
+    const source = isRoutedSink(given) ? ((await given.open(sinks.routeOf(id))) as Archive) : given;
+    for (const partition of await partitionsIn(source, id, signal)) {
+      const { projectId } = partition;
+      const part = parts.get(projectId) ?? {
+        project: { id: projectId, name: root?.projects[projectId] ?? "" },
+        source,
+        partitions: [],
+      };
+      parts.set(projectId, part);
+      part.partitions.push(partition);
+      part.project.name ||= await nameIn(source, partition, signal);
+    }
+  }
+  return [...parts.values()];
+}
+
+async function nameIn(source: Archive, partition: Partition, signal: AbortSignal): Promise<string> {
+  for await (const {
+    entries: [entry],
+  } of batchesIn(source, partition, signal)) {
+    if (entry) return String(objectOf(objectOf(parseJson(entry.json)).organization).name ?? "");
+  }
+  return "";
+}
+
+/** True if the ledger has learnt of the project's documents. */
+async function copyProject(replay: Replay, part: Part, isChosen: boolean, given: { name: string }): Promise<boolean> {
+  const { job, signal, tally } = replay;
+  const plan = planFor(replay, await replay.sinks.of(part.project.id), part.source, sinkId(job, given));
+  // A ledger that knew only part of its own archive would double the rest.
+  const takesAll = plan.adopts && plan.sourceIsSink;
+  for (const partition of part.partitions) {
+    const inRange = partition.month === UNDATED || overlaps(monthRange(partition.month), replay.range);
+    if (takesAll || (isChosen && inRange)) {
+      const sinks = await replay.sinks.ready(part.project.id, signal);
+      const down = plan.targets.find(({ failure }) => failure);
+      if (down) throw down.failure;
+      const isWanted = isChosen ? await wantedIn(replay, part.source, partition) : undefined;
+      const stored = await readPartition(replay, partition);
+      const writer = (): PartitionWriter => new PartitionWriter(replay, part.project, stored, sinks);
+      const copy = (stop: { signal: AbortSignal }): Promise<void> =>
+        copyPartition(replay, writer(), part.source, { ...plan, signal: stop.signal }, isWanted);
+      await (job.dryRun ? copy(replay) : whenFree(stored, signal, copy));
+    }
+    tally.partitionDone();
+  }
+  return plan.adopts && (takesAll || isChosen);
+}
+
+/** Decides how the job's sinks stand to the state's, and so what the ledger may be told. */
+function planFor({ job, root, signal }: Replay, sinks: ProjectSinks, source: Archive, sourceId: string): CopyPlan {
+  const asSink = sinks.targets.find(({ sink }) => sink.name === source.name);
+  const targets = sinks.targets.filter((target) => target !== asSink);
+  const stateSinks = root?.settings.sinks ?? [];
+  const others = stateSinks.filter((id) => id !== (asSink?.id ?? sourceId));
+  const fillsAll = others.every((id) => targets.some((target) => target.id === id));
+  // Whatever gets into one of the state's archives must be in its ledger, or a run would put it there again.
+  const reachesArchive = sinks.archives.some(({ id }) => stateSinks.includes(id));
+  // What is in one of the state's own archives went to its other sinks too.
+  const required = others.length < stateSinks.length ? [] : others;
+  return {
+    targets,
+    required,
+    adopts: fillsAll || reachesArchive,
+    sourceIsSink: asSink !== undefined,
+    dryRun: job.dryRun,
+    signal,
+  };
+}
+
+/** Filters apply to an event: if one of its revisions passes, all are wanted, or the sinks would keep an old rating. */
+async function wantedIn(
+  { job, range, signal }: Replay,
+  source: Archive,
+  partition: Partition,
+): Promise<(entry: Entry) => boolean> {
+  const { filters = {} } = job;
+  const inRange = ({ timestamp }: Entry): boolean => contains(range, timestamp);
+  // An undated event's revisions each bear the time of their own fetching.
+  if (!Object.values(filters).some(Boolean) && partition.month !== UNDATED) return inRange;
+  const wanted = new Set<string>();
+  for await (const { entries } of batchesIn(source, partition, signal)) {
+    for (const entry of entries.filter(inRange)) {
+      const { type, riskLevel } = originOf(objectOf(parseJson(entry.json)));
+      if (passesType(type, filters) && passesRisk(riskLevel, filters)) wanted.add(stampKey(entry, partition.month));
+    }
+  }
+  return (entry) => wanted.has(stampKey(entry, partition.month));
+}
+
 async function copyPartition(
   replay: Replay,
-  partition: Partition,
-  project: Project | undefined,
-  recordsAll: boolean,
+  writer: PartitionWriter,
+  source: Archive,
+  plan: CopyPlan,
+  isWanted: ((entry: Entry) => boolean) | undefined,
 ): Promise<void> {
-  const { job, state, source, signal, pass } = replay;
-  const cursor = new Cell(
-    state,
-    `${replay.name}/${partition.projectId}/${partition.month}`,
-    z.object({ pass: z.string(), after: z.string() }),
-  );
+  const { job, state, tally, round, problems } = replay;
+  const { project, stored } = writer;
+  const schema = z.object({ pass: z.string(), after: z.string() });
+  const cursor = new StateValue(state, `${replay.key}/${project.id}/${stored.partition.month}`, schema);
   const resumed = await cursor.read();
-  const keys = await keysIn(source, partition, signal);
-  for (const key of keys.filter((key) => resumed?.pass !== pass || key > resumed.after)) {
-    signal.throwIfAborted();
-    const batch = await readOrReport(replay, key);
+  for (const key of await keysIn(source, stored.partition, plan.signal)) {
+    plan.signal.throwIfAborted();
+    const batch = resumed?.pass === round && key <= resumed.after ? undefined : await readOrReport(replay, source, key);
     if (!batch) continue;
-    const copied = project ? await copyBatch(replay, project, batch) : { key, entries: [] };
-    if (replay.rebuilds) await recordArchived({ job, state }, partition, recordsAll ? batch : copied);
+    const wanted = isWanted ? batch.entries.filter(isWanted) : [];
+    const { written, refusals } = await copyBatch(writer, batch, wanted, plan);
+    for (const [{ id }, { reason }] of refusals) {
+      state.log.warn({ project: project.id, project_name: project.name, event: id }, `Skipped and queued: ${reason}`);
+      problems.push(`${reason} It is in the failure queue.`);
+    }
+    if (isWanted) {
+      tally.add(project, "filtered", batch.entries.length - wanted.length);
+      tally.add(project, "failed", refusals.size);
+      tally.add(project, "unchanged", wanted.length - written.length - refusals.size);
+      if (job.dryRun) tally.planned.documents += written.length;
+      else tally.add(project, "delivered", written.length);
+    }
     // A repeat would not show a problem that it skipped.
-    if (replay.problems.length === 0) await cursor.update(() => ({ pass, after: key }));
+    if (problems.length === 0) await cursor.update(() => ({ pass: round, after: key }));
   }
 }
 
-async function copyBatch(
-  { job, state, source, tally, range, problems }: Replay,
-  project: Project,
-  { key, entries }: Batch,
-): Promise<Batch> {
-  const { filters = {}, normalizer } = job;
-  const now = state.clock.now();
-  const wanted = entries
-    .filter(({ timestamp }) => contains(range, timestamp))
-    .flatMap(({ json }) => {
-      const document = parseJson(json) as JsonObject;
-      const { type, riskLevel } = originOf(document);
-      return passesType(type, filters) && passesRisk(riskLevel, filters)
-        ? toEntry(normalizer.renormalize(document, now))
-        : [];
-    });
-  const batch = { key, compression: job.compression, entries: wanted };
-  const targets = job.dryRun ? [] : job.sinks.filter((sink) => sink.name !== source.name);
-  const { written, refusals } = await copy(targets, batch, job.killSignal ?? NEVER);
-  for (const [index, { reason }] of refusals) {
-    state.log.warn({ project: project.id, event: wanted[index]?.id }, `Skipped: ${reason}`);
-    problems.push(reason);
-  }
-  tally.add(project, "filtered", entries.length - wanted.length);
-  tally.add(project, "failed", refusals.size);
-  tally.add(project, "unchanged", wanted.length - written - refusals.size);
-  tally.add(project, "delivered", written);
-  return batch;
-}
-
-async function readOrReport({ source, signal, state, problems }: Replay, key: string): Promise<Batch | undefined> {
+async function readOrReport(
+  { signal, state, problems }: Replay,
+  source: Archive,
+  key: string,
+): Promise<Batch | undefined> {
   try {
     return await source.read(key, signal);
   } catch (error) {
@@ -176,22 +271,24 @@ async function readOrReport({ source, signal, state, problems }: Replay, key: st
   }
 }
 
-/** Names come from the state, or else from each project's first readable document. */
-async function projectsIn(
-  { source, signal }: Replay,
-  partitions: Partition[],
-  known: Record<string, string>,
-): Promise<Project[]> {
-  const nameOf = async (id: string): Promise<string> => {
-    for await (const key of source.keys(`project=${id}/`, signal)) {
-      const entry = (await source.read(key, signal).catch(() => undefined))?.entries[0];
-      const document = entry && parseJson(entry.json);
-      if (isObject(document)) return isObject(document.organization) ? String(document.organization.name ?? "") : "";
-    }
-    return "";
-  };
-  const projects: Project[] = [];
-  for (const id of new Set(partitions.map(({ projectId }) => projectId)))
-    projects.push({ id, name: known[id] ?? (await nameOf(id)) });
-  return projects;
+/** Adds the projects to the state. A state that has no settings yet gets the job's, if its ledger explains the sinks. */
+async function recordProjects(
+  { job, state, root, signal }: Replay,
+  projects: Project[],
+  source: { name: string },
+): Promise<void> {
+  for (const sink of root || job.dryRun ? [] : job.sinks) {
+    if (isRoutedSink(sink) || !isArchive(sink) || sink.name === source.name) continue;
+    if (await findUnrecorded(state, sink, await partitionsIn(sink, "", signal), signal))
+      throw foreignDocuments(job, sink.name);
+  }
+  await storedRoot(state).update((stored) => {
+    const fresh = rootFor(job, undefined, projects);
+    if (!stored) return fresh;
+    return {
+      ...stored,
+      projects: { ...namesById(projects), ...stored.projects },
+      routes: { ...fresh.routes, ...stored.routes },
+    };
+  });
 }

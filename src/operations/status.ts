@@ -1,15 +1,16 @@
 import pLimit from "p-limit";
-import type { Project } from "../api/source.js";
-import type { StateJob } from "../pipeline/job.js";
-import { retentionFloor } from "../pipeline/open.js";
-import { tuningOf } from "../pipeline/run.js";
+import { type Project, type StateJob, sinkName } from "../partition/job.js";
+import { describeProject } from "../partition/projects.js";
+import { retentionFloor, retentionProblem } from "../partition/settings.js";
+import { type Tuning, tuningOf } from "../pipeline/job.js";
+import { CLOCK_TOLERANCE_MS } from "../pipeline/times.js";
 import { type QuotaReport, reportQuota } from "../result.js";
-import { type Checkpoint, checkpointCell, coverage, EMPTY_CHECKPOINT } from "../state/checkpoint.js";
+import { type Checkpoint, coverage, EMPTY_CHECKPOINT, storedCheckpoint } from "../state/checkpoint.js";
 import { clip, type Interval, subtract, union } from "../state/intervals.js";
-import { type LastRun, lastRunCell, RUN_COMMANDS } from "../state/last-run.js";
+import { type LastRun, RUN_COMMANDS, storedLastRun } from "../state/last-run.js";
 import { UNDATED } from "../state/partition.js";
 import { ProjectRecord, type ProjectValue } from "../state/project.js";
-import { iso, isoIfKnown, MINUTE_MS, SECOND_MS } from "../time.js";
+import { DAY_MS, iso, isoIfKnown, SECOND_MS } from "../time.js";
 import { type Offline, openOffline } from "./offline.js";
 
 const READS_IN_FLIGHT = 8;
@@ -22,7 +23,7 @@ export interface Span {
 export interface ProjectHealth extends Project {
   /** The start of the last `sync` that got through this project. */
   synced_at?: string;
-  /** Absent for a project that `sync` never worked on, or that the service no longer lists. */
+  /** Absent for a project that `sync` never worked on, or that is both gone and excluded. */
   lag_seconds?: number;
   /** Items that a run will try again. */
   failed: number;
@@ -58,6 +59,12 @@ export interface RunReport {
   requests: number;
 }
 
+/** The batches that a sink missed while it was down. */
+export interface Debt {
+  sink: string;
+  batches: number;
+}
+
 export interface Status<P = ProjectStatus> {
   state: string;
   /** False when no run has used this state. */
@@ -66,21 +73,27 @@ export interface Status<P = ProjectStatus> {
   lag_seconds?: number;
   retention_seconds?: number;
   projects: P[];
+  /** The state's sinks, by name. */
+  sinks: string[];
+  owed: Debt[];
+  /** What is wrong beside the lag, each with its remedy. */
+  warnings: string[];
   /** The last run of each command, newest first. */
   last_runs: RunReport[];
   /** As the newest run that heard of it saw it. */
   quota?: QuotaReport;
 }
 
+type StatusJob = StateJob & Partial<Tuning>;
 type Checkpoints = Map<string, Checkpoint>;
 
 /** Everything that the state says about coverage, lag and queues. It reads one value per project and month. */
-export function status(job: StateJob): Promise<Status> {
+export function status(job: StatusJob): Promise<Status> {
   return report(job, (record) => record.months, timeline);
 }
 
 /** The part of the status whose cost does not grow with the history. */
-export function health(job: StateJob): Promise<Status<ProjectHealth>> {
+export function health(job: StatusJob): Promise<Status<ProjectHealth>> {
   return report(
     job,
     (record) => Object.keys(record.open),
@@ -89,27 +102,33 @@ export function health(job: StateJob): Promise<Status<ProjectHealth>> {
 }
 
 async function report<More>(
-  job: StateJob,
+  job: StatusJob,
   monthsOf: (record: ProjectValue) => string[],
-  more: (offline: Offline, record: ProjectValue, checkpoints: Checkpoints) => More,
+  more: (offline: Offline<StatusJob>, record: ProjectValue, checkpoints: Checkpoints) => More,
 ): Promise<Status<ProjectHealth & More>> {
   const offline = await openOffline(job);
   const { state, root } = offline;
   const stored = await Promise.all(
-    RUN_COMMANDS.map(async (command) => ({ command, run: await lastRunCell(state, command).read() })),
+    RUN_COMMANDS.map(async (command) => ({ command, run: await storedLastRun(state, command).read() })),
   );
   const runs = stored
     .flatMap(({ command, run }) => (run ? { command, ...run } : []))
     .sort((a, b) => b.endedAt - a.endedAt);
+  const owed = new Map<string, number>();
+  const warnings = [retentionProblem(job, root) ?? []].flat();
   const projects = await pLimit(READS_IN_FLIGHT).map(offline.projects, async (project) => {
     const record = await new ProjectRecord(state, project.id).read();
     const checkpoints: Checkpoints = new Map();
     for (const month of monthsOf(record)) {
       checkpoints.set(
         month,
-        (await checkpointCell(state, { projectId: project.id, month }).read()) ?? EMPTY_CHECKPOINT,
+        (await storedCheckpoint(state, { projectId: project.id, month }).read()) ?? EMPTY_CHECKPOINT,
       );
     }
+    for (const [stored, keys] of [...checkpoints.values()].flatMap((checkpoint) => Object.entries(checkpoint.owed))) {
+      for (const id of root?.successors[stored] ?? [stored]) owed.set(id, (owed.get(id) ?? 0) + keys.length);
+    }
+    warnings.push(...warningsAbout(offline, project, record));
     const error = runs[0]?.errors[project.id];
     return { ...healthOf(offline, project, record, checkpoints), error, ...more(offline, record, checkpoints) };
   });
@@ -120,9 +139,25 @@ async function report<More>(
     lag_seconds: lags.length > 0 ? Math.max(...lags) : undefined,
     retention_seconds: root?.retentionMs && root.retentionMs / SECOND_MS,
     projects,
+    sinks: root?.settings.sinks.map((id) => sinkName(job, id)) ?? [],
+    owed: [...owed].map(([id, batches]) => ({ sink: sinkName(job, id), batches })),
+    warnings,
     last_runs: runs.map(reportRun),
     quota: reportQuota(runs.find((run) => run.quota)?.quota),
   };
+}
+
+function warningsAbout({ state, root }: Offline, project: Project, { sync }: ProjectValue): string[] {
+  const about = `the project ${describeProject(project)}`;
+  if (root?.gone.includes(project.id)) {
+    return project.id in root.excluded
+      ? []
+      : [`The service no longer lists ${about}. Restore the access to it, or exclude or erase it.`];
+  }
+  if (Math.max(sync?.start ?? 0, sync?.syncedAt ?? 0) <= state.clock.now() + CLOCK_TOLERANCE_MS) return [];
+  return [
+    `The last sync of ${about} lies in the future, so a clock is or was wrong. Set it; the next sync mends the rest.`,
+  ];
 }
 
 function healthOf(
@@ -134,11 +169,14 @@ function healthOf(
   const all = [...checkpoints.values()];
   const queues = all.flatMap(({ segments }) => segments.filter(({ queue }) => queue));
   const parked = sum(queues.map(({ queue }) => queue?.parked ?? 0));
-  const upTo = root?.gone.includes(project.id) ? undefined : (sync?.syncedAt ?? sync?.start);
+  const upTo =
+    root?.gone.includes(project.id) && project.id in root.excluded ? undefined : (sync?.syncedAt ?? sync?.start);
+  const lagMs = upTo === undefined ? upTo : state.clock.now() - upTo;
   return {
     ...project,
     synced_at: isoIfKnown(sync?.syncedAt),
-    lag_seconds: upTo === undefined ? upTo : Math.max(0, (state.clock.now() - upTo) / SECOND_MS),
+    // A time in the future proves nothing, so it must not pass for no lag.
+    lag_seconds: lagMs && (lagMs < -CLOCK_TOLERANCE_MS ? -lagMs : Math.max(0, lagMs)) / SECOND_MS,
     failed: sum(queues.map(({ rows }) => rows)) - parked,
     parked,
     pending_batches: sum(all.map(({ pending }) => pending.length)),
@@ -146,18 +184,20 @@ function healthOf(
 }
 
 function timeline(
-  { job, state, root }: Offline,
+  { job, state, root }: Offline<StatusJob>,
   record: ProjectValue,
   checkpoints: Checkpoints,
 ): Omit<ProjectStatus, keyof ProjectHealth> {
   const now = state.clock.now();
   const dated = [...checkpoints].flatMap(([month, checkpoint]) => (month === UNDATED ? [] : checkpoint));
   const covered = union(dated.flatMap((checkpoint) => coverage(checkpoint, root?.settings.filters ?? "")));
-  const listed = union(dated.flatMap((checkpoint) => checkpoint.listed));
+  // An idle sync does not write what it has listed into the checkpoints.
+  const synced = { from: record.sync?.position ?? 0, to: record.sync?.syncedAt ?? 0 };
+  const listed = union([...dated.flatMap((checkpoint) => checkpoint.listed), synced]);
   const emptyBefore = record.empty?.before;
   const to = listed.at(-1)?.to ?? now;
   const from = emptyBefore ?? Math.min(record.sync?.start ?? to, listed[0]?.from ?? to);
-  const lookback = subtract(clip(listed, { from: to - tuningOf(job).lookbackMs - MINUTE_MS }), covered);
+  const lookback = subtract(clip(listed, { from: to - tuningOf(job).lookbackMs - DAY_MS }), covered);
   const asked = clip([{ from, to }], { from: retentionFloor(job, root, now) });
   return {
     events: sum(

@@ -1,69 +1,69 @@
-import pLimit from "p-limit";
+import { hash } from "node:crypto";
+import type { Range } from "../partition/job.js";
 import type { RunResult } from "../result.js";
-import { checkpointCell } from "../state/checkpoint.js";
-import { clip, reach, subtract } from "../state/intervals.js";
-import { monthRange } from "../state/partition.js";
-import { findFirstMonth } from "./first-month.js";
-import type { Job, Range, Shard } from "./job.js";
-import { emptyTime, newestFirst, PARTITIONS_IN_FLIGHT, planEach, type Task, tasksFor } from "./plan.js";
-import { Run, type RunProject } from "./run.js";
-import { workThrough } from "./schedule.js";
+import { clip, contains, type Interval, subtract, union } from "../state/intervals.js";
+import type { Bookmark } from "../state/project.js";
+import type { Job, Shard } from "./job.js";
+import type { ProjectWork } from "./project.js";
+import { forEachProject, perform, saveProgress } from "./run.js";
+import { newestFirst, retryAll, retrySome, workThrough } from "./schedule.js";
+import type { Survey } from "./task.js";
 
 export interface BackfillOptions extends Range {
   shard?: Shard;
 }
 
+/** The hash is part of the interface: shards of two releases must agree. */
+export function shardFilter(
+  { index, count }: Shard = { index: 0, count: 1 },
+): (project: ProjectWork, month: string) => boolean {
+  return ({ id }, month) =>
+    count === 1 || Number.parseInt(hash("sha256", `${id}/${month}`).slice(0, 8), 16) % count === index;
+}
+
+/** Where a project stands after a run that was stopped. */
+export function positionAfter(project: ProjectWork, label: string, now: number): Omit<Bookmark, "label"> {
+  const { listed = [], to = now } = project.record.bookmark(label) ?? {};
+  const reachedNow = project.done.some((window) => contains(window, now - 1));
+  return { listed: union([...listed, ...project.done]), to: reachedNow ? now : to };
+}
+
 /** Loads a range, newest first, and skips what is covered. Without one: all history up to now. */
 export function backfill(job: Job, { from, to, shard }: BackfillOptions = {}): Promise<RunResult> {
-  const run = new Run(job, "backfill");
-  return run.perform(async (projects) => {
-    const tasksOf = async (project: RunProject): Promise<Task[]> =>
-      tasksFor(project, subtract(clip([{ from: run.floor, to: run.now }], { from, to }), emptyTime(project)));
-    const searchThenPlan = async (project: RunProject): Promise<Task[]> => {
-      if (from === undefined && run.floor === 0) await markEmptyTime(run, project);
-      return tasksOf(project);
-    };
-    // The lookback's months are listed in any case, so they load while the search for the first month goes on.
-    const isRecent = ({ month }: Task): boolean => monthRange(month).to > run.horizon;
-    const recent = newestFirst((await planEach(run, projects, tasksOf)).filter(isRecent), shard);
-    const again = await listedBefore(run, recent);
-    const older = planEach(run, projects, searchThenPlan).then((tasks) => tasks.filter((task) => !isRecent(task)));
-    if (run.hasSmallBudget) await older;
+  return perform(job, "backfill", async (run, all) => {
+    const { times, errors } = run;
+    const label = JSON.stringify(["backfill", shard]);
+    const isOwn = shardFilter(shard);
+    const projects = all.filter(({ isListed }) => isListed);
+    const first: Survey[] = [];
+    const last: Survey[] = [];
+    await forEachProject(errors, projects, 8, async (project) => {
+      // An explicit start overrides what a search concluded.
+      const { empty } = project.record.value;
+      const start = from ?? (empty?.confirmed ? empty.before : 0);
+      const range = { from: Math.max(start, times.floor), to: Math.min(to ?? Infinity, times.listTo) };
+      await project.read(range);
+      const gaps = subtract([range], project.covered());
+      // The lookback is never covered. If it kept its place at the front, small budgets would never get past it.
+      const { listed = [], to: listedTo = Infinity } = project.record.bookmark(label) ?? {};
+      const untouched = clip(subtract(gaps, listed), { to: listedTo });
+      const surveyOf = (range: Interval): Survey => ({ project, range, isOwn: (month) => isOwn(project, month) });
+      first.push(...untouched.map(surveyOf));
+      last.push(...subtract(gaps, untouched).map(surveyOf));
+    });
+
+    await retrySome(run, all, isOwn);
+    await workThrough(run, newestFirst(first));
+    const listedTo = ({ project }: Survey): number => project.record.bookmark(label)?.to ?? 0;
     await workThrough(
       run,
-      recent.filter((task) => !again.includes(task)),
-      older.then((tasks) => [...newestFirst(tasks, shard), ...again]),
+      last.sort((a, b) => listedTo(a) - listedTo(b)),
     );
+    await retryAll(run, all, isOwn);
+    await saveProgress(projects, async (project) => {
+      if (!errors.signal.aborted) await project.record.setBookmark(label);
+      else if (project.done.length > 0)
+        await project.record.setBookmark(label, positionAfter(project, label, times.listTo));
+    });
   });
-}
-
-/**
- * The tasks that a run has got through before, stalest first. The lookback is never covered, so if they kept their place
- * at the front, runs that cannot afford it all would never reach the history behind them.
- */
-async function listedBefore(run: Run, tasks: Task[]): Promise<Task[]> {
-  const reached = await pLimit(PARTITIONS_IN_FLIGHT).map(tasks, async (task) => {
-    const { project, month, ranges } = task;
-    const { from, to: end } = ranges[0] ?? { from: Infinity, to: Infinity };
-    const checkpoint = await checkpointCell(run.state, { projectId: project.id, month }).read();
-    const to = reach(checkpoint?.listed ?? [], from);
-    // A month that has ended gets no further, and must not stay the stalest.
-    return { task, from, to: to >= end ? run.now : to };
-  });
-  return reached
-    .filter(({ from, to }) => to > from)
-    .sort((a, b) => a.to - b.to)
-    .map(({ task }) => task);
-}
-
-/** Each step of the search is stored, so that runs on a small budget finish it between them. */
-async function markEmptyTime(run: Run, project: RunProject): Promise<void> {
-  const { record } = project;
-  if (record.value.empty?.exact) return;
-  const mark = (before: number, exact = false): Promise<void> =>
-    record.update(({ empty }) =>
-      empty?.exact || before < (empty?.before ?? 0) ? undefined : { empty: { before, exact } },
-    );
-  const range = { from: record.value.empty?.before ?? 0, to: Math.max(0, run.horizon) };
-  await mark(await findFirstMonth({ run, project, signal: run.signal }, range, mark), true);
 }

@@ -1,58 +1,109 @@
+import { ReplyTooLargeError } from "../api/source.js";
 import { toEntry } from "../destinations/entry.js";
-import type { Entry } from "../destinations/sink.js";
-import { ApiError } from "../errors.js";
-import { eventType } from "../findings/event-types.js";
+import { ApiError, BreachpipeError } from "../errors.js";
+import { type EventType, eventType } from "../findings/event-types.js";
+import { looksLikeDetail } from "../findings/normalizer.js";
+import type { Summary } from "../findings/summary.js";
+import type { JsonObject } from "../json.js";
+import type { Project } from "../partition/job.js";
+import { failedRow } from "../partition/rows.js";
+import type { Tally } from "../partition/tally.js";
+import type { Document } from "../partition/writer.js";
 import type { Item } from "../state/checkpoint.js";
-import type { Row } from "../state/row.js";
-import type { Lister } from "./passes.js";
-import { failedRow } from "./select.js";
+import { type LedgerRow, summaryKey } from "../state/row.js";
+import type { Job } from "./job.js";
+import type { Reservation } from "./memory.js";
 
-export interface Enriched {
-  item: Item;
-  entry: Entry;
+const ALL_FAILED_AT = 5;
+/** So many new items in a row without a usable reply mean that the service is down, and not that they are bad. */
+const OUTAGE_AT = 25;
+const SEE_WHY = "They are queued for the next run. See why with: breachpipe failures list";
+
+/** The error that so many skipped items amount to, if any. */
+export function tooManyFailures({ firstAttempts }: Tally, maxFailed: number): BreachpipeError | undefined {
+  const { delivered, failed } = firstAttempts;
+  if (failed >= ALL_FAILED_AT && delivered === 0)
+    return new BreachpipeError("items", `All ${failed} new items failed. ${SEE_WHY}`);
+  if (failed <= maxFailed) return undefined;
+  return new BreachpipeError("items", `Skipped items: ${failed}, more than --max-failed ${maxFailed}. ${SEE_WHY}`);
 }
 
-/** Fetches the detail and makes the document, or gives the row that queues the item. Throws when the run must stop. */
-export async function enrich(lister: Lister, item: Item): Promise<Enriched | Row> {
-  const { run, project, signal } = lister;
-  const { source, normalizer } = run.job;
-  const { summary, revision, fingerprint, observedAt } = item;
-  const type = eventType(summary.type);
-  // When much is failing, or this item has failed before, retries mostly waste requests.
-  const retries = run.tally.fresh.failed > run.tuning.maxFailed ? 0 : item.attempts > 0 ? 1 : undefined;
-  const revealPasswords = normalizer.options.secrets !== "mask";
-  const onRequest = (): void => run.tally.add(project, "requests");
-  try {
-    const detail = type && (await source.detail(type, summary.id, { revealPasswords, retries, onRequest }, signal));
-    const fetchedAt = run.state.clock.now();
-    const finding = { summary, detail, projectName: project.name, revision, fingerprint, observedAt, fetchedAt };
-    return { item, entry: toEntry(normalizer.normalize(finding)) };
-  } catch (error) {
-    if (!(error instanceof ApiError)) throw error;
-    return noteSkipped(lister, failedRow(item, error.message, run.state.clock.now()), error.instance);
+/** Fetches details, judges them, and makes the documents. */
+export class Enricher {
+  /** The row keys of the items that this run has queued or retried. It tries none of them again. */
+  readonly tried = new Set<string>();
+  #unusableInARow = 0;
+
+  constructor(
+    private readonly job: Pick<Job, "source" | "normalizer">,
+    private readonly maxFailed: number,
+    private readonly tally: Tally,
+    private readonly now: () => number,
+  ) {}
+
+  /** Gives the document, or the row that queues the item. Throws when the run must stop. */
+  async enrich(project: Project, item: Item, memory: Reservation, signal: AbortSignal): Promise<Document | LedgerRow> {
+    const { summary, revision, fingerprint, observedAt } = item;
+    if (this.#unusableInARow >= OUTAGE_AT) {
+      const message = `The last ${OUTAGE_AT} details all failed, so the service seems to be down, and the run stops early. ${SEE_WHY}`;
+      throw new BreachpipeError("items", message);
+    }
+    try {
+      const type = eventType(summary.type);
+      const detail = type && (await this.#fetch(project, type, item, memory, signal));
+      const finding = { summary, detail, projectName: project.name, revision, fingerprint, observedAt };
+      return { item, entry: toEntry(this.job.normalizer.normalize({ ...finding, fetchedAt: this.now() })) };
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      if (item.attempts === 0 && [undefined, 200, 502, 503, 504].includes(error.status)) this.#unusableInARow++;
+      this.tried.add(summaryKey(summary));
+      return this.tally.queued(project, failedRow(item, error.message, this.now()), error.instance);
+    }
+  }
+
+  async #fetch(
+    project: Project,
+    type: EventType,
+    { summary, attempts }: Item,
+    memory: Reservation,
+    signal: AbortSignal,
+  ): Promise<JsonObject | undefined> {
+    const { source, normalizer } = this.job;
+    // When much is failing, or this item has failed before, retries mostly waste requests.
+    const isMuchFailing = this.#unusableInARow >= ALL_FAILED_AT || this.tally.firstAttempts.failed > this.maxFailed;
+    const options = {
+      revealPasswords: normalizer.options.secrets !== "mask",
+      retries: isMuchFailing ? 0 : attempts > 0 ? 1 : undefined,
+      onRequest: () => this.tally.add(project, "requests"),
+      admit: (bytes: number) => memory.take(bytes),
+    };
+    const about = { project: project.id, project_name: project.name, event: summary.id };
+    try {
+      const detail = await source.detail(type, summary.id, options, signal);
+      const fault = faultOf(detail, type, summary);
+      if (fault)
+        throw new ApiError(`The reply for event ${summary.id} ${fault}. If it goes on, tell the vendor.`, {
+          status: 200,
+        });
+      // The vendor's feed rows are known to have two ids.
+      if (differs(detail.id, summary.id))
+        this.tally.warn("A detail bears another id than its event, and was delivered all the same.", about);
+      this.#unusableInARow = 0;
+      return detail;
+    } catch (error) {
+      if (!(error instanceof ReplyTooLargeError)) throw error;
+      this.tally.warn(`${error.message} Its summary was delivered alone, with enriched: false.`, about);
+      return undefined;
+    }
   }
 }
 
-/** Enriches as many as the run allows, and gives what stopped it beside what it got. */
-export async function enrichAll(
-  lister: Lister,
-  items: Item[],
-): Promise<{ documents: Enriched[]; skipped: Row[]; stop?: unknown }> {
-  const results = await Promise.allSettled(items.map((item) => enrich(lister, item)));
-  const values = results.flatMap((result) => (result.status === "fulfilled" ? [result.value] : []));
-  return {
-    documents: values.filter((value) => "entry" in value),
-    skipped: values.filter((value) => "status" in value),
-    stop: results.find((result) => result.status === "rejected")?.reason,
-  };
-}
+const differs = (given: unknown, id: string): boolean => typeof given === "string" && given.toLowerCase() !== id;
 
-/** Logs and counts a row that goes to the failure queue. */
-export function noteSkipped({ run, project }: Lister, row: Row, instance?: string): Row {
-  const { id, summary, attempts, status, reason } = row;
-  const fields = { project: project.id, event: id, type: summary?.type, attempts, status, instance };
-  run.state.log.warn(fields, `Skipped and queued: ${reason}`);
-  run.tally.add(project, "failed");
-  if (attempts === 1) run.tally.fresh.failed++;
-  return row;
+/** Why a 200 is not this event's detail, if it is not. */
+function faultOf(detail: JsonObject, type: EventType, { id, projectId }: Summary): string | undefined {
+  const named = typeof detail.type === "string" ? eventType(detail.type) : undefined;
+  if (named && named !== type) return `is of the type ${named}, not ${type}`;
+  if (differs(detail.id, id) && differs(detail.project_id, projectId)) return "is another project's event";
+  return looksLikeDetail(type, detail) ? undefined : `has none of the fields of a ${type}`;
 }

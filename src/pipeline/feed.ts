@@ -1,50 +1,62 @@
-import type { Item } from "../state/checkpoint.js";
+import type { Commit, Document } from "../partition/writer.js";
+import type { Clock } from "../runtime.js";
 import type { Interval } from "../state/intervals.js";
-import type { Row } from "../state/row.js";
-import { Batcher, type Load } from "./batcher.js";
-import { commit, type Shift, stash } from "./commit.js";
-import { enrich } from "./enrich.js";
+import type { LedgerRow } from "../state/row.js";
+import type { MemoryBudget, Reservation } from "./memory.js";
 
-/** Takes a partition's selected items through enrichment into committed batches, and makes the caller wait for room. */
+const MAX_BATCH_BYTES = 2 * 2 ** 20;
+const MAX_BATCH_AGE_MS = 10_000;
+
+interface OpenBatch extends Commit {
+  /** Windows whose events are all in this batch or in an earlier one. */
+  windows: Interval[];
+  bytes: number;
+  reservations: Reservation[];
+  timer: AbortController;
+}
+
+export interface FeedOptions {
+  clock: Clock;
+  memory: MemoryBudget;
+  batchSize: number;
+  maxInFlight: number;
+  /** Aborted at the first error, so that nothing more is fetched. */
+  stop: AbortController;
+  commit(batch: Commit, windows: Interval[]): Promise<void>;
+}
+
+/** Gathers documents into batches while the batch before is committed, and makes the caller wait for room. */
 export class Feed {
-  /** The windows whose coverage is committed. */
-  readonly finished: Interval[] = [];
-  readonly #batcher: Batcher;
-  /** Each tells whether its item reached the batcher. */
+  /** Each tells whether its document reached a batch. */
   readonly #inFlight = new Set<Promise<boolean>>();
   #onSlotFree: (() => void) | undefined;
-  #dropped: { error: unknown } | undefined;
-  #broken: { error: unknown } | undefined;
+  #batch: OpenBatch | undefined;
+  /** Commits run one at a time, in order. */
+  #commits: Promise<void> = Promise.resolve();
+  /** Settles when no closed batch is waiting for its turn. */
+  #room: Promise<void> = Promise.resolve();
+  #fetchFailure: { error: unknown } | undefined;
+  #commitFailure: { error: unknown } | undefined;
 
-  constructor(
-    private readonly shift: Shift,
-    private readonly on: { error: (error: unknown) => void; commit: () => void },
-  ) {
-    const { state, tuning } = shift.run;
-    this.#batcher = new Batcher(state.clock, tuning.batchSize, (load) => this.#commit(load));
-  }
+  constructor(private readonly options: FeedOptions) {}
 
-  async add(item: Item): Promise<void> {
-    // Twice the slots, so that items waiting to retry do not leave the slots idle.
-    while (this.#inFlight.size >= 2 * this.shift.run.job.source.concurrency) {
+  /** Starts to fetch one document, once there is room. */
+  async add(fetch: (memory: Reservation) => Promise<Document | LedgerRow>): Promise<void> {
+    while (this.#inFlight.size >= this.options.maxInFlight) {
       await new Promise<void>((resolve) => {
         this.#onSlotFree = resolve;
       });
     }
-    await this.#batcher.room;
-    this.shift.signal.throwIfAborted();
-    this.#track(this.#enrich(item));
+    await this.#room;
+    this.options.stop.signal.throwIfAborted();
+    this.#track(this.#fetch(fetch));
   }
 
-  skip(row: Row): void {
-    this.#batcher.add(row);
-  }
-
-  /** Marks the window covered once every item added so far is in a batch. */
+  /** Marks the window covered once every document added so far is in a batch. */
   cover(window: Interval): void {
-    if (this.#dropped) return;
+    if (this.#fetchFailure) return;
     const covering = Promise.all(this.#inFlight).then((arrivals) => {
-      if (arrivals.every(Boolean)) this.#batcher.cover(window);
+      if (arrivals.every(Boolean)) this.#open().windows.push(window);
       return true;
     });
     this.#track(covering);
@@ -53,8 +65,9 @@ export class Feed {
   /** Commits all that was fetched. Throws if anything that was added is not in the ledger. */
   async drain(): Promise<void> {
     await Promise.all(this.#inFlight);
-    await this.#batcher.flush();
-    const failure = this.#broken ?? this.#dropped;
+    this.#close();
+    await this.#commits;
+    const failure = this.#commitFailure ?? this.#fetchFailure;
     if (failure) throw failure.error;
   }
 
@@ -66,30 +79,64 @@ export class Feed {
     });
   }
 
-  async #enrich(item: Item): Promise<boolean> {
+  async #fetch(fetch: (memory: Reservation) => Promise<Document | LedgerRow>): Promise<boolean> {
+    const memory = this.options.memory.reserve();
     try {
-      this.#batcher.add(await enrich(this.shift, item));
+      const result = await fetch(memory);
+      const bytes = "entry" in result ? Buffer.byteLength(result.entry.json) : 0;
+      memory.shrinkTo(bytes);
+      const batch = this.#open();
+      if ("entry" in result) batch.documents.push(result);
+      else batch.skipped.push(result);
+      batch.reservations.push(memory);
+      batch.bytes += bytes;
+      if (batch.reservations.length >= this.options.batchSize || batch.bytes >= MAX_BATCH_BYTES) this.#close();
       return true;
     } catch (error) {
-      this.#dropped ??= { error };
-      this.on.error(error);
+      memory.shrinkTo(0);
+      this.#fetchFailure ??= { error };
+      this.options.stop.abort(error);
       return false;
     }
   }
 
-  async #commit(load: Load): Promise<void> {
+  #open(): OpenBatch {
+    if (this.#batch) return this.#batch;
+    const timer = new AbortController();
+    const closeIfOpen = (): void => void (this.#batch?.timer === timer && this.#close());
+    this.options.clock.sleep(MAX_BATCH_AGE_MS, timer.signal).then(closeIfOpen, () => {});
+    this.#batch = { documents: [], skipped: [], windows: [], bytes: 0, reservations: [], timer };
+    return this.#batch;
+  }
+
+  #close(): void {
+    const batch = this.#batch;
+    if (!batch) return;
+    this.#batch = undefined;
+    batch.timer.abort();
+    this.#room = this.#commits;
+    this.#commits = this.#commits.then(() => this.#commit(batch));
+  }
+
+  async #commit({ documents, skipped, windows, reservations }: OpenBatch): Promise<void> {
     try {
-      if (!this.#broken) {
-        await commit(this.shift, load);
-        this.finished.push(...load.windows);
-        this.on.commit();
-      } else if (load.documents.length > 0) {
-        // No window may be covered past a batch that failed, but what was paid for can still reach the archive.
-        await stash(this.shift, load);
-      }
+      // No window may be covered past a batch that failed.
+      if (!this.#commitFailure) await this.options.commit({ documents, skipped }, windows);
     } catch (error) {
-      this.#broken ??= { error };
-      this.on.error(error);
+      this.#commitFailure = { error };
+      this.options.stop.abort(error);
     }
+    for (const memory of reservations) memory.shrinkTo(0);
+  }
+}
+
+/** Fills a feed, and commits what was fetched however that ends. */
+export async function feeding(options: FeedOptions, fill: (feed: Feed) => Promise<void>): Promise<void> {
+  const feed = new Feed(options);
+  try {
+    await fill(feed);
+  } finally {
+    // Its error takes the place of any other: a failed commit says more than the stop that it caused.
+    await feed.drain();
   }
 }

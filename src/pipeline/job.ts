@@ -1,12 +1,8 @@
+import { API_OPTIONS } from "../api/options.js";
 import type { Source } from "../api/source.js";
-import type { Archive, Compression, Sink } from "../destinations/sink.js";
-import type { StateStore } from "../destinations/store.js";
-import type { EventType } from "../findings/event-types.js";
-import type { Normalizer } from "../findings/normalizer.js";
-import type { RiskLevel } from "../findings/summary.js";
-import type { Progress } from "../result.js";
-import type { Runtime } from "../runtime.js";
-import { DAY_MS } from "../time.js";
+import { readOption } from "../config/settings.js";
+import type { SinkJob } from "../partition/job.js";
+import { JOB_OPTIONS } from "./options.js";
 
 export interface Tuning {
   lookbackMs: number;
@@ -14,61 +10,15 @@ export interface Tuning {
   maxWindowMs: number;
   batchSize: number;
   maxFailed: number;
-  leaseTtlMs: number;
 }
 
-export const DEFAULT_TUNING: Tuning = {
-  lookbackMs: 3 * DAY_MS,
-  pageSize: 100,
-  maxWindowMs: 31 * DAY_MS,
-  batchSize: 5000,
-  maxFailed: 100,
-  leaseTtlMs: 60_000,
-};
-
-export interface Filters {
-  types?: EventType[];
-  excludeTypes?: EventType[];
-  minRisk?: RiskLevel;
-}
-
-/** What every command that reads the state needs. The caller opens and closes the store. */
-export interface StateJob extends Partial<Tuning> {
-  state: StateStore;
-  /** Ids or unambiguous names. None means all. */
-  projects?: string[];
-  excludeProjects?: string[];
-  /** Kept in the state. Absent leaves it as it is, and Infinity removes it. */
-  retentionMs?: number;
-  runtime?: Runtime;
-  /** Stops cleanly and keeps what was fetched. Abort it with a StopError to name the reason. */
-  signal?: AbortSignal;
-  /** Gives up on sink writes in progress too. The next run finishes them. */
-  killSignal?: AbortSignal;
-}
-
-/** What every command that touches the sinks needs. The caller opens and closes them. */
-export interface SinkJob extends StateJob {
-  sinks: (Sink | Archive)[];
-  /** The name of the sink that the state lies beside, so that the two can be moved together. */
-  stateBeside?: string;
-  normalizer: Normalizer;
-  filters?: Filters;
-  compression?: Compression;
-  acceptChanges?: boolean;
-  dryRun?: boolean;
-  /** Called often, so it must be cheap. */
-  onProgress?: (progress: Progress) => void;
-}
-
-export interface Job extends SinkJob {
+/** What a command needs that delivers from the API. */
+export interface Job extends SinkJob, Partial<Tuning> {
   source: Source;
-}
-
-/** Epoch milliseconds: `from` is inclusive and `to` exclusive. */
-export interface Range {
-  from?: number;
-  to?: number;
+  /** How often `sync` is scheduled. Other commands leave it the quota that it needs. */
+  syncEveryMs?: number;
+  /** Like a retention, but for this run alone. */
+  notBefore?: number;
 }
 
 export interface Shard {
@@ -76,3 +26,20 @@ export interface Shard {
   index: number;
   count: number;
 }
+
+export function tuningOf(job: Partial<Tuning>): Tuning {
+  return {
+    lookbackMs: job.lookbackMs ?? readOption(JOB_OPTIONS, "lookback", []),
+    pageSize: job.pageSize ?? readOption(API_OPTIONS, "pageSize", []),
+    maxWindowMs: job.maxWindowMs ?? readOption(JOB_OPTIONS, "maxWindow", []),
+    batchSize: job.batchSize ?? readOption(JOB_OPTIONS, "batchSize", []),
+    maxFailed: job.maxFailed ?? readOption(JOB_OPTIONS, "maxFailed", []),
+  };
+}
+
+// Below this, listing several things at once could use up the requests before a detail is fetched.
+const SMALL_BUDGET = 1000;
+export const hasSmallBudget = (source: Source): boolean => source.usage().available < SMALL_BUDGET;
+
+/** How many projects or partitions to work on at once: enough to keep the request slots full. */
+export const fanOut = (source: Source): number => (hasSmallBudget(source) ? 1 : 8);

@@ -1,14 +1,12 @@
 import type { RunResult } from "../result.js";
-import { uniqueName } from "../state/cell.js";
-import { checkpointCell } from "../state/checkpoint.js";
-import { clip, type Interval } from "../state/intervals.js";
+import { clip, type Interval, subtract, union } from "../state/intervals.js";
 import { monthRange, UNDATED } from "../state/partition.js";
-import type { BackfillOptions } from "./backfill.js";
-import { findFirstMonth } from "./first-month.js";
-import type { Job } from "./job.js";
-import { emptyTime, newestFirst, planEach, type Task, tasksFor } from "./plan.js";
-import { Run, type RunProject } from "./run.js";
-import { workThrough } from "./schedule.js";
+import { type BackfillOptions, positionAfter, shardFilter } from "./backfill.js";
+import { hasSmallBudget, type Job } from "./job.js";
+import type { ProjectWork } from "./project.js";
+import { forEachProject, perform, saveProgress } from "./run.js";
+import { newestFirst, retryAll, retrySome, workThrough } from "./schedule.js";
+import type { Survey, Task } from "./task.js";
 
 export interface ReconcileOptions extends BackfillOptions {
   /** Adds one unfiltered listing per project, for events without a date. */
@@ -17,56 +15,67 @@ export interface ReconcileOptions extends BackfillOptions {
   label?: string;
 }
 
+/** Stands in a bookmark for an unfiltered listing that is done. */
+const UNDATED_DONE = { offset: -1, id: "" };
+
 /** Lists a range again, covered or not, and delivers what is new or changed. Without one: all that was ever listed. */
 export function reconcile(job: Job, options: ReconcileOptions = {}): Promise<RunResult> {
-  const run = new Run(job, "reconcile");
   const { from, to, shard, undated = false } = options;
-  const label = JSON.stringify([options.label ?? [from, to], shard, undated, run.filters]);
-  return run.perform(async (projects) => {
-    const tasks = await planEach(run, projects, async (project) => {
-      const ranges = from === undefined ? await everListed(run, project, to) : [{ from, to: to ?? run.now }];
-      const dated = tasksFor(project, clip(ranges, { from: run.floor, to: Math.min(run.now, to ?? Infinity) }));
-      const extra: Task[] = undated ? [{ project, month: UNDATED, ranges: [monthRange(UNDATED)] }] : [];
-      const pass = await passOf(run, project, label);
-      return [...dated.filter(({ month }) => !undated || month !== UNDATED), ...extra].map((task) => ({
-        ...task,
-        pass,
-      }));
+  return perform(job, "reconcile", async (run, all) => {
+    const { times, errors } = run;
+    const label = JSON.stringify([options.label ?? [from, to], shard, undated, run.scope]);
+    const isOwn = shardFilter(shard);
+    const projects = all.filter(({ isListed }) => isListed);
+    const surveys: Survey[] = [];
+    const unfiltered = new Map<ProjectWork, Task>();
+    await forEachProject(errors, projects, 8, async (project) => {
+      const bookmark = project.record.bookmark(label);
+      if (bookmark)
+        run.state.log.info(
+          { project: project.id },
+          "Resuming a reconcile that was stopped. What it listed is not listed again.",
+        );
+      // The time since it began would cost a request for each project in every run, and a small budget would never end.
+      const end = (hasSmallBudget(job.source) && bookmark?.to) || times.listTo;
+      const range = { from: Math.max(from ?? 0, times.floor), to: Math.min(to ?? Infinity, end) };
+      const listed = (await project.read(range)).flatMap((checkpoint) => checkpoint.listed);
+      const ranges = from === undefined ? clip(everListed(project, listed, times.listTo), range) : [range];
+      for (const part of subtract(ranges, bookmark?.listed ?? [])) {
+        surveys.push({ project, range: part, relist: true, isOwn: (month) => isOwn(project, month) });
+      }
+      if (undated && isOwn(project, UNDATED) && bookmark?.undated?.offset !== UNDATED_DONE.offset) {
+        unfiltered.set(project, {
+          project,
+          month: UNDATED,
+          ranges: [monthRange(UNDATED)],
+          relist: true,
+          undatedAt: bookmark?.undated,
+        });
+      }
     });
-    await workThrough(run, newestFirst(tasks, shard));
-    // A pass that got to the end is over, even with errors: one forbidden project must not keep the rest from being listed.
-    if (run.signal.aborted) return;
-    for (const { record } of projects) {
-      await record.update(({ passes }) => {
-        const others = passes.filter((pass) => pass.label !== label);
-        return others.length < passes.length ? { passes: others } : undefined;
-      });
-    }
+
+    await retrySome(run, all, isOwn);
+    const done = await workThrough(run, newestFirst([...surveys, ...unfiltered.values()]));
+    // A reconcile that got to the end is over, even with errors: one forbidden project must not keep the rest from being listed.
+    const isOver = !errors.signal.aborted;
+    await retryAll(run, all, isOwn);
+    await saveProgress(projects, async (project) => {
+      const task = unfiltered.get(project);
+      const undatedAt = task
+        ? done.has(task)
+          ? UNDATED_DONE
+          : task.undatedAt
+        : project.record.bookmark(label)?.undated;
+      if (isOver) await project.record.setBookmark(label);
+      else if (project.done.length > 0 || undatedAt !== project.record.bookmark(label)?.undated) {
+        await project.record.setBookmark(label, { ...positionAfter(project, label, times.listTo), undated: undatedAt });
+      }
+    });
   });
 }
 
-const MAX_OPEN_PASSES = 64;
-
-async function passOf(run: Run, { id: project, record }: RunProject, label: string): Promise<string> {
-  const find = (): string | undefined => record.value.passes.find((pass) => pass.label === label)?.id;
-  const id = uniqueName(run.state);
-  if (find())
-    run.state.log.info({ project }, "Resuming a reconcile that was stopped. What it listed is not listed again.");
-  await record.update(({ passes }) =>
-    find() ? undefined : { passes: [...passes, { label, id }].slice(-MAX_OPEN_PASSES) },
-  );
-  return find() ?? id;
-}
-
-async function everListed(run: Run, project: RunProject, to: number | undefined): Promise<Interval[]> {
-  const listed: Interval[] = [];
-  for (const month of project.record.value.months.filter((month) => month !== UNDATED)) {
-    const checkpoint = await checkpointCell(run.state, { projectId: project.id, month }).read();
-    listed.push(...(checkpoint?.listed ?? []));
-  }
-  // What was empty once may have had a late arrival since.
-  for (const empty of clip(emptyTime(project), { from: run.floor, to })) {
-    listed.push({ from: await findFirstMonth({ run, project, signal: run.signal }, empty), to: empty.to });
-  }
-  return listed;
+/** With the time before the first event, which may have had a late arrival since. */
+function everListed({ record }: ProjectWork, listed: Interval[], now: number): Interval[] {
+  const { empty, sync } = record.value;
+  return union([...listed, { from: 0, to: empty?.before ?? 0 }, { from: sync?.start ?? now, to: now }]);
 }

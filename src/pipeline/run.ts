@@ -1,187 +1,266 @@
-import type { Project } from "../api/source.js";
-import { ApiError, BreachpipeError, StopError, UsageError } from "../errors.js";
+import pLimit from "p-limit";
+import { BreachpipeError } from "../errors.js";
 import { isGuid } from "../findings/summary.js";
+import { leaseTtlOf, type Project, stateOf } from "../partition/job.js";
+import { chooseProjects, describeProject, projectsOf } from "../partition/projects.js";
+import {
+  compareSettings,
+  namesById,
+  refuseChanges,
+  retentionFloor,
+  retentionOf,
+  retentionProblem,
+  rootFor,
+  settingsOf,
+} from "../partition/settings.js";
+import { Sinks } from "../partition/sinks.js";
+import { Tally } from "../partition/tally.js";
+import type { WriterContext } from "../partition/writer.js";
 import { outcomeOf, type RunResult, reportQuota } from "../result.js";
-import { childOf } from "../signals.js";
-import type { State } from "../state/cell.js";
-import { lastRunCell, type RunCommand } from "../state/last-run.js";
-import { ProjectRecord } from "../state/project.js";
-import { rootCell } from "../state/settings.js";
-import { ceilSecond, floorSecond } from "../time.js";
-import { DEFAULT_TUNING, type Job, type Tuning } from "./job.js";
-import { checkDestinations, compareSettings, remember, retentionFloor, settingsOf, stateOf } from "./open.js";
-import { chooseProjects } from "./projects.js";
-import { Tally } from "./tally.js";
+import { type RunCommand, storedLastRun } from "../state/last-run.js";
+import { type Root, storedRoot } from "../state/settings.js";
+import type { State, StateValue } from "../state/value.js";
+import { iso } from "../time.js";
+import { Enricher, tooManyFailures } from "./enrich.js";
+import { RunErrors } from "./errors.js";
+import { type Job, type Tuning, tuningOf } from "./job.js";
+import { EventLister } from "./list.js";
+import { MemoryBudget } from "./memory.js";
+import { ProjectWork } from "./project.js";
+import { syncCostUntilReset } from "./quota.js";
+import { CLOCK_TOLERANCE_MS, type Times, timesOf } from "./times.js";
 
-// Below this, listing several partitions at once could use up the requests before a detail is fetched.
-const SMALL_BUDGET = 1000;
-
-/** A project as one run works on it. */
-export interface RunProject extends Project {
-  record: ProjectRecord;
-  /** The service no longer lists it, but it may have unfinished business. */
-  gone?: boolean;
-  /** The service refuses it, so its other partitions are not tried. */
-  refused?: boolean;
-  warnedOfUndated?: boolean;
+/** The parts that one run's tasks share. Each part knows only what it uses. */
+export interface Run extends WriterContext {
+  job: Job;
+  command: RunCommand;
+  tuning: Tuning;
+  times: Times;
+  sinks: Sinks;
+  errors: RunErrors;
+  lister: EventLister;
+  enricher: Enricher;
+  memory: MemoryBudget;
+  /** The filters and the retention, in words. Progress that was made under others does not count. */
+  scope: string;
 }
 
-/** One run of a command that calls the API: what its partitions share, and how it ends. */
-export class Run {
-  readonly state: State;
-  readonly tuning: Tuning;
-  readonly tally: Tally;
-  readonly filters: string;
-  readonly startedAt: number;
-  /** The end of what the run lists. */
-  readonly now: number;
-  /** Nothing from here on is marked covered, since events may still arrive late. */
-  readonly horizon: number;
-  /** Nothing before here is touched. */
-  floor = 0;
-  /** The rows in a full page, once the service has shown how many that is. */
-  pageRows: number | undefined;
-  readonly #stop: AbortController;
-  readonly #errors: unknown[] = [];
-  readonly #usageBefore: { requests: number; throttled: number };
-  #opened = false;
+type Opening = Pick<Run, "job" | "state" | "tally" | "sinks" | "errors"> & { root: StateValue<Root> };
 
-  constructor(
-    readonly job: Job,
-    readonly command: RunCommand,
-  ) {
-    this.state = stateOf(job);
-    this.tuning = tuningOf(job);
-    this.tally = new Tally(job.onProgress);
-    this.filters = settingsOf(job).filters;
-    this.startedAt = this.state.clock.now();
-    this.now = ceilSecond(this.startedAt);
-    this.horizon = floorSecond(this.startedAt - this.tuning.lookbackMs);
-    this.#stop = childOf(job.signal);
-    this.#usageBefore = { ...job.source.usage() };
+/** Checks everything, hands the projects to `work`, and gives the result however that ends. */
+export async function perform(
+  job: Job,
+  command: RunCommand,
+  work: (run: Run, projects: ProjectWork[]) => Promise<void>,
+): Promise<RunResult> {
+  const state = stateOf(job);
+  const root = storedRoot(state);
+  const tally = new Tally(state.log, job.onProgress);
+  const sinks = new Sinks(job, root);
+  const errors = new RunErrors(tally, sinks, state.log, job.signal);
+  const opening = { job, state, root, tally, sinks, errors };
+  const startedAt = state.clock.now();
+  const usageBefore = { ...job.source.usage() };
+  let isOurState = false;
+  try {
+    await sinks.check(errors.signal);
+    await root.read();
+    sinks.requireUsable();
+    await compareSettings(job, state, root);
+    isOurState = root.value !== undefined;
+    // Changing a few findings by hand needs no list of projects, which would cost one request more.
+    const chosen = command === "deliver" ? projectsOf(root.value?.projects) : await listProjects(opening);
+    isOurState = true;
+    const run = startRun(opening, command, startedAt);
+    await work(run, await prepare(run, chosen, root.value));
+  } catch (error) {
+    errors.fail(error);
   }
 
-  get signal(): AbortSignal {
-    return this.#stop.signal;
+  const failures = tooManyFailures(tally, tuningOf(job).maxFailed);
+  if (failures) errors.report(failures);
+  const usage = job.source.usage();
+  const requests = usage.requests - usageBefore.requests;
+  const estimate = requests + tally.planned.details;
+  const result: RunResult = {
+    ...errors.close(),
+    ...tally.counts,
+    requests,
+    throttled: usage.throttled - usageBefore.throttled,
+    quota: reportQuota(usage.quota),
+    duration_ms: state.clock.now() - startedAt,
+    projects: [...tally.projects.values()],
+    warnings: [...tally.warnings],
+  };
+  if (job.dryRun) {
+    const limits = Number.isFinite(usage.available) && {
+      available_requests: usage.available,
+      fits: estimate <= usage.available,
+    };
+    result.dry_run = { would_deliver: tally.planned.documents, estimated_requests: estimate, ...limits };
   }
+  if (isOurState) await recordRun(job, state, command, result);
+  return result;
+}
 
-  get hasSmallBudget(): boolean {
-    return this.job.source.usage().available < SMALL_BUDGET;
+/** Asks the service for the projects, chooses among them, and stores them with the job's settings. */
+async function listProjects({ job, root, tally, errors }: Opening): Promise<Project[]> {
+  const listed = await job.source.projects(errors.signal);
+  if (listed.length === 0) {
+    throw new BreachpipeError(
+      "project",
+      "The service lists no project, so no finding can arrive. Check that the token still has access to your projects.",
+    );
   }
-
-  /** Notes an error that leaves the other partitions to go on. */
-  report(error: unknown): void {
-    this.#errors.push(error);
+  const isListed = (id: string): boolean => listed.some((project) => project.id === id);
+  const former = projectsOf({ ...root.value?.excluded, ...root.value?.projects }).filter(({ id }) => !isListed(id));
+  const selection = chooseProjects(job, root.value, listed, former);
+  const wasChosen = ({ id }: Project): boolean => isListed(id) || root.value?.projects[id] !== undefined;
+  const chosen = selection.chosen.filter((project) => isGuid(project.id) && wasChosen(project));
+  if (selection.chosen.some(({ id }) => !isGuid(id))) {
+    errors.report(
+      new BreachpipeError("project", "The service lists a project whose id is not a GUID. Tell the vendor."),
+    );
+  } else if (!chosen.some(({ id }) => isListed(id))) {
+    errors.report(
+      new BreachpipeError(
+        "project",
+        "The service lists none of the selected projects. Check the selection, and the token's access.",
+      ),
+    );
   }
-
-  /** An error of the API or of a listing costs its project; any other ends the run. */
-  fail(error: unknown, project?: RunProject): void {
-    if (!(error instanceof ApiError && project)) {
-      this.report(error);
-      this.#stop.abort(error);
-      return;
-    }
-    if (project.refused) return;
-    project.refused = error.status === 403 || error.status === 404;
-    const message = `Project ${project.id}: ${error.message}`;
-    this.state.log.error({ project: project.id, instance: error.instance }, message);
-    this.tally.of(project).error ??= error.message;
-    this.report(new BreachpipeError("project", message));
+  for (const project of selection.excluded.filter(({ id }) => !isListed(id))) {
+    tally.warn(`The service no longer lists the excluded project ${describeProject(project)}.`, {
+      project: project.id,
+    });
   }
-
-  /** Checks everything, hands the projects to `work`, and gives the result however that ends. */
-  async perform(work: (projects: RunProject[]) => Promise<void>): Promise<RunResult> {
-    try {
-      await work(await this.#open());
-    } catch (error) {
-      this.fail(error);
-    }
-    this.#stop.abort();
-    const result = this.#result();
-    if (this.#opened) await this.#record(result);
-    return result;
+  for (const id of Object.keys(job.routes ?? {}).filter((id) => !isListed(id))) {
+    tally.warn(`--route names the project ${id}, which the service does not list. Check the id.`);
   }
+  await root.update((stored) => {
+    refuseChanges(job, stored, chosen);
+    const next = rootFor(job, stored, chosen);
+    next.gone = Object.keys(next.projects).filter((id) => !isListed(id));
+    next.excluded = { ...next.excluded, ...namesById(selection.excluded) };
+    for (const { id } of chosen) delete next.excluded[id];
+    return JSON.stringify(next) === JSON.stringify(stored) && !root.hasOldFormat ? undefined : next;
+  });
+  return chosen;
+}
 
-  async #open(): Promise<RunProject[]> {
-    const { job, state } = this;
-    const root = rootCell(state);
-    await checkDestinations(job, this.signal);
-    await compareSettings(job, root);
-    this.#opened = root.value !== undefined;
-    const listed = await job.source.projects(this.signal);
-    const chosen = chooseProjects(listed, job);
-    const valid = chosen.filter(({ id }) => isGuid(id));
-    await remember(job, root, valid, listed);
-    this.#opened = true;
-    this.floor = retentionFloor(job, root.value, this.startedAt);
-    if (valid.length < chosen.length) {
-      this.report(
-        new BreachpipeError("project", "The service lists a project whose id is not a GUID. Tell the vendor."),
+function startRun({ root, ...shared }: Opening, command: RunCommand, startedAt: number): Run {
+  const { job, state, tally } = shared;
+  const { source, syncEveryMs } = job;
+  const tuning = tuningOf(job);
+  const { clockOffsetMs = 0 } = source.usage();
+  const clocks = timesOf(state.clock, startedAt, clockOffsetMs, tuning.lookbackMs);
+  const times = { ...clocks, floor: Math.max(retentionFloor(job, root.value, clocks.startedAt), job.notBefore ?? 0) };
+  if (Math.abs(clockOffsetMs) > CLOCK_TOLERANCE_MS) {
+    tally.warn(
+      `This machine's clock says ${iso(startedAt)}, and the service's says ${iso(startedAt + clockOffsetMs)}. Only ` +
+        "the time before both counts as loaded. Set this machine's clock, or tell the vendor.",
+    );
+  }
+  const problem = retentionProblem(job, root.value);
+  if (problem) tally.warn(problem);
+  if (syncEveryMs && command !== "sync" && command !== "deliver") {
+    const { projects = {}, gone = [], excluded = {} } = root.value ?? {};
+    const synced = Object.keys(projects).filter((id) => !gone.includes(id) && !(id in excluded)).length;
+    source.keepBack(
+      (quota) => syncCostUntilReset(synced, syncEveryMs, quota, state.clock.now()),
+      "sync needs them until the reset",
+    );
+  }
+  const retention = root.value?.retentionMs ? ` --retention ${retentionOf(job, root.value)}ms` : "";
+  return {
+    ...shared,
+    command,
+    tuning,
+    times,
+    now: times.now,
+    oneBatchAtATime: pLimit(1),
+    lister: new EventLister(source, tuning, tally),
+    enricher: new Enricher(job, tuning.maxFailed, tally, times.now),
+    memory: new MemoryBudget(),
+    scope: settingsOf(job).filters + retention,
+  };
+}
+
+const READS_IN_FLIGHT = 8;
+
+/** Reads what the state knows of each project, and undoes what a wrong clock left there. */
+async function prepare(run: Run, chosen: Project[], root: Root | undefined): Promise<ProjectWork[]> {
+  const { job, state, times, tally, errors } = run;
+  const claim = { ttlMs: leaseTtlOf(job), urgent: run.command === "sync" || run.command === "deliver" };
+  const { filters } = settingsOf(job);
+  const projects = chosen.map(
+    (project) => new ProjectWork(project, !root?.gone.includes(project.id), state, claim, times, filters),
+  );
+  for (const project of projects.filter(({ isListed }) => isListed)) tally.of(project);
+  await forEachProject(errors, projects, READS_IN_FLIGHT, async (project) => {
+    const about = describeProject(project);
+    project.unfinishedMonths = Object.keys((await project.record.read()).open);
+    if (run.command === "deliver") return;
+    if (!project.isListed) {
+      const remedy = "Restore the token's access to it, or pass --exclude-project, or run: breachpipe erase project";
+      tally.warn(`The service no longer lists the project ${about}, so its findings do not arrive. ${remedy}`, {
+        project: project.id,
+      });
+    } else if (await project.distrustFuture()) {
+      const remedy = "sync lists its time again; for older history, run: breachpipe backfill";
+      tally.warn(
+        `A run whose clock was ahead has worked on the project ${about}, so its coverage was dropped. ${remedy}`,
+        { project: project.id },
       );
     }
-    for (const project of valid) this.tally.of(project);
-    const goneIds = job.projects?.length ? [] : (root.value?.gone ?? []);
-    const gone = goneIds.map((id) => ({ id, name: root.value?.projects[id] ?? "", gone: true }));
-    return [...valid, ...gone].map((project) => ({ ...project, record: new ProjectRecord(state, project.id) }));
-  }
-
-  #result(): RunResult {
-    const { tally } = this;
-    const errors = [...this.#errors, tally.tooManyFailures(this.tuning.maxFailed)].filter((error) => error);
-    const [worst] = errors.sort((a, b) => gravity(b) - gravity(a));
-    const usage = this.job.source.usage();
-    const requests = usage.requests - this.#usageBefore.requests;
-    const estimate = requests + tally.planned.details;
-    const isLimited = Number.isFinite(usage.available);
-    return {
-      ...(worst ? outcomeOf(worst) : { status: "complete" }),
-      ...tally.counts,
-      requests,
-      throttled: usage.throttled - this.#usageBefore.throttled,
-      quota: reportQuota(usage.quota),
-      duration_ms: this.state.clock.now() - this.startedAt,
-      projects: [...tally.projects.values()],
-      ...(this.job.dryRun && {
-        dry_run: {
-          would_deliver: tally.planned.documents,
-          estimated_requests: estimate,
-          ...(isLimited && { available_requests: usage.available, fits: estimate <= usage.available }),
-        },
-      }),
-    };
-  }
-
-  async #record({ status, reason, message, delivered, failed, requests, projects }: RunResult): Promise<void> {
-    const endedAt = this.state.clock.now();
-    const errors = Object.fromEntries(projects.flatMap(({ id, error }) => (error ? [[id, error]] : [])));
-    const { quota } = this.job.source.usage();
-    const run = {
-      startedAt: this.startedAt,
-      endedAt,
-      status,
-      reason,
-      message,
-      delivered,
-      failed,
-      requests,
-      errors,
-      quota,
-    };
-    await lastRunCell(this.state, this.command)
-      .update((before) => ({ ...run, succeededAt: status === "complete" ? endedAt : before?.succeededAt }))
-      .catch((error: unknown) => this.state.log.warn({}, `This run is not in the status: ${outcomeOf(error).message}`));
-  }
+  });
+  errors.signal.throwIfAborted();
+  return projects;
 }
 
-export function tuningOf(job: Partial<Tuning>): Tuning {
-  const tuning = { ...DEFAULT_TUNING };
-  for (const key of Object.keys(tuning) as (keyof Tuning)[]) tuning[key] = job[key] ?? tuning[key];
-  return tuning;
+/** An error costs what `RunErrors` decides. Once the run stops, the other projects are passed over. */
+export async function forEachProject(
+  errors: RunErrors,
+  projects: ProjectWork[],
+  inFlight: number,
+  work: (project: ProjectWork) => Promise<void>,
+): Promise<void> {
+  await pLimit(inFlight).map(projects, async (project) => {
+    try {
+      errors.signal.throwIfAborted();
+      await work(project);
+    } catch (error) {
+      errors.fail(error, project);
+    }
+  });
 }
 
-/** Of several errors, the gravest names the run's outcome. */
-function gravity(error: unknown): number {
-  if (error instanceof UsageError) return 4;
-  if (error instanceof StopError) return error.reason === "busy" ? 0 : 1;
-  return error instanceof BreachpipeError && ["project", "items"].includes(error.reason) ? 2 : 3;
+/** Stores where each project stands, also after the run has stopped. */
+export async function saveProgress(
+  projects: ProjectWork[],
+  save: (project: ProjectWork) => Promise<void>,
+): Promise<void> {
+  const limit = pLimit(READS_IN_FLIGHT);
+  const results = await Promise.allSettled(projects.map((project) => limit(save, project)));
+  for (const result of results) if (result.status === "rejected") throw result.reason;
+}
+
+async function recordRun(job: Job, state: State, command: RunCommand, result: RunResult): Promise<void> {
+  const { status, reason, message, delivered, failed, requests } = result;
+  const endedAt = state.clock.now();
+  const errors = Object.fromEntries(result.projects.flatMap(({ id, error }) => (error ? [[id, error]] : [])));
+  const { quota } = job.source.usage();
+  const run = {
+    startedAt: endedAt - result.duration_ms,
+    endedAt,
+    status,
+    reason,
+    message,
+    delivered,
+    failed,
+    requests,
+  };
+  await storedLastRun(state, command)
+    .update((before) => ({ ...run, errors, quota, succeededAt: status === "complete" ? endedAt : before?.succeededAt }))
+    .catch((error: unknown) => state.log.warn({}, `This run is not in the status: ${outcomeOf(error).message}`));
 }

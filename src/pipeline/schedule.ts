@@ -1,116 +1,97 @@
-import { StopError } from "../errors.js";
-import { damaged } from "../state/cell.js";
-import { type Claim, coverage, isUnfinished } from "../state/checkpoint.js";
-import { Holding } from "../state/holding.js";
-import type { Interval } from "../state/intervals.js";
-import { LeaseLostError } from "../state/lease.js";
-import { MINUTE_MS } from "../time.js";
-import { PARTITIONS_IN_FLIGHT, rangesToList, type Task } from "./plan.js";
-import { mayHoldDue } from "./retry.js";
+import { monthRange } from "../state/partition.js";
+import { fanOut, hasSmallBudget } from "./job.js";
+import type { ProjectWork } from "./project.js";
 import type { Run } from "./run.js";
-import { GaveWay, preview, work } from "./work.js";
+import { survey } from "./survey.js";
+import { type Attempt, take } from "./take.js";
+import type { Retry, Survey, Task } from "./task.js";
 
-export interface TaskResult {
-  /** Whether all its ranges were listed and committed. */
-  complete: boolean;
-  covered: Interval[];
-}
+/** About 15 MB of summaries. Past it, what was listed ahead is delivered before more is listed. */
+export const MAX_ROWS_AHEAD = 20_000;
+const MAX_EARLY_RETRIES = 100;
 
-interface Turn {
-  task: Task;
-  /** Kept between tries, since it knows how long another run's lease has been unchanged. */
-  holding?: Holding;
-  gaveWay?: boolean;
-}
+type Unit = Task | Survey;
+
+const endOf = (unit: Unit): number => ("range" in unit ? unit.range.to : monthRange(unit.month).to);
+const rowsOf = (unit: Unit): number => ("range" in unit ? 0 : (unit.ahead?.rows.length ?? 0));
+
+export const newestFirst = (units: Unit[]): Unit[] => units.sort((a, b) => endOf(b) - endOf(a));
 
 /**
- * Does the tasks in order, several at once, and then those that are still being planned. Those that another run holds
- * come last. Gives a result for each one begun.
+ * Does tasks and surveys in order, several at once. What a survey leaves to do joins them, newest first. Tasks whose
+ * partition another run holds come last, or with `skipHeld` not at all. Gives the tasks that were done to the end.
  */
-export async function workThrough(run: Run, tasks: Task[], later?: Promise<Task[]>): Promise<Map<Task, TaskResult>> {
-  const results = new Map<Task, TaskResult>();
-  const queue: Turn[] = [];
-  const putBack: Turn[] = [];
-  const enqueue = (more: Task[]): void => {
-    for (const task of more) queue.push({ task });
-    run.tally.partitions += more.length;
-  };
-  enqueue(tasks);
-  // Planning counts as one more, so that the progress does not look complete meanwhile.
-  if (later) run.tally.partitions++;
-  const planned = later?.then((more) => {
-    run.tally.partitions--;
-    enqueue(more);
-  });
-  const worker = async (index: number): Promise<void> => {
-    while (!run.signal.aborted && (index === 0 || !run.hasSmallBudget)) {
-      if (queue.length === 0) await planned;
-      const turn = run.signal.aborted ? undefined : (queue.shift() ?? putBack.shift());
-      if (!turn) return;
-      const { task } = turn;
-      const mayWait = turn.holding !== undefined;
-      const holding = turn.holding ?? holdingFor(run, task);
-      const outcome = await take(run, { ...turn, holding }, mayWait).catch((error: unknown) => {
-        if (error instanceof GaveWay) return "gave way";
-        if (error instanceof LeaseLostError) run.report(error);
-        else run.fail(error, task.project);
-        return false;
-      });
-      results.set(task, { complete: outcome === true, covered: coverage(holding.checkpoint, run.filters) });
-      if (typeof outcome === "string") putBack.push({ task, holding, gaveWay: outcome === "gave way" });
-      else run.tally.partitionDone();
+export async function workThrough(run: Run, units: Unit[], { skipHeld = false } = {}): Promise<Set<Task>> {
+  const { errors, tally, job } = run;
+  const waiting = [...units];
+  const putBack: { task: Task; before: Attempt }[] = [];
+  const running = new Set<Promise<void>>();
+  const done = new Set<Task>();
+  let rowsAhead = waiting.reduce((sum, unit) => sum + rowsOf(unit), 0);
+  let surveying = 0;
+  tally.partitions += units.length;
+
+  const perform = async (unit: Unit, before?: Attempt): Promise<void> => {
+    if ("range" in unit) {
+      if (unit.project.isGivenUp) return;
+      surveying++;
+      const found = await survey(run, unit).finally(() => surveying--);
+      tally.partitions += found.length;
+      for (const next of found) {
+        rowsAhead += rowsOf(next);
+        waiting.splice(waiting.findLastIndex((other) => endOf(other) >= endOf(next)) + 1, 0, next);
+      }
+      return;
     }
+    const attempt = await take(run, unit, before);
+    if (attempt === "done") done.add(unit);
+    else if (!skipHeld) putBack.push({ task: unit, before: attempt });
+    if (attempt !== "done" && !skipHeld) tally.partitions++;
   };
-  await Promise.all(Array.from({ length: PARTITIONS_IN_FLIGHT }, (_, index) => worker(index)));
-  await planned;
-  // Work can be put back after the first worker has found the queue empty.
-  await worker(0);
-  if (queue.length + putBack.length > 0) run.report(run.signal.reason);
-  return results;
+  const startNext = (): Promise<void> | undefined => {
+    // Rows that were listed and not delivered are requests wasted when the budget ends, and memory until then.
+    const mustDeliver = rowsAhead > 0 && (rowsAhead > MAX_ROWS_AHEAD || hasSmallBudget(job.source));
+    const [unit] = waiting.splice(mustDeliver ? waiting.findIndex(rowsOf) : 0, 1);
+    if (unit) rowsAhead -= rowsOf(unit);
+    const { task = unit, before } = (unit || surveying > 0 ? undefined : putBack.shift()) ?? {};
+    return task && perform(task, before).catch((error: unknown) => errors.fail(error, task.project));
+  };
+
+  do {
+    while (!errors.signal.aborted && running.size < fanOut(job.source)) {
+      const started = startNext()?.finally(() => {
+        if (started) running.delete(started);
+        tally.partitionDone();
+      });
+      if (!started) break;
+      running.add(started);
+    }
+    if (running.size > 0) await Promise.race(running);
+  } while (running.size > 0 || (!errors.signal.aborted && waiting.length + putBack.length > 0));
+  if (waiting.length + putBack.length > 0) errors.report(errors.signal.reason);
+  return done;
 }
 
-function holdingFor(run: Run, { project, month }: Task): Holding {
-  const claim = { ttlMs: run.tuning.leaseTtlMs, urgent: run.command === "sync" };
-  return new Holding(run.state, { projectId: project.id, month }, project.record, claim);
+type IsOwn = (project: ProjectWork, month: string) => boolean;
+
+function unfinished(projects: ProjectWork[], retry: Retry, isOwn: IsOwn): Task[] {
+  return projects.flatMap((project) =>
+    project.unfinishedMonths.filter((month) => isOwn(project, month)).map((month) => ({ project, month, retry })),
+  );
 }
 
-/** Whether the task is complete, or that its partition is held and it must come back. */
-async function take(run: Run, turn: Turn & { holding: Holding }, mayWait: boolean): Promise<boolean | "held"> {
-  const { task, holding } = turn;
-  const { months, open } = task.project.record.value;
-  const askedAt = run.state.clock.now();
-  if (!(await holding.cell.read()) && months.includes(task.month))
-    throw damaged(run.state, holding.cell.key, "is missing");
+/** Finishes interrupted batches, pays debts, and gives retries a tenth of the budget, so that new findings cannot starve them. */
+export async function retrySome(run: Run, projects: ProjectWork[], isOwn: IsOwn = () => true): Promise<void> {
+  const items = Math.min(MAX_EARLY_RETRIES, Math.ceil(run.job.source.usage().available / 10));
+  await workThrough(run, unfinished(projects, { allowance: { items } }, isOwn), { skipHeld: true });
+}
 
-  const { checkpoint } = holding;
-  const mustList = (): boolean => rangesToList(run, task, holding.checkpoint).length > 0;
-  const hasBusiness =
-    checkpoint.pending.length > 0 || checkpoint.segments.some((segment) => mayHoldDue(run, task, segment));
-  if (!hasBusiness && !mustList()) {
-    const mark = open[task.month];
-    if (mark && !checkpoint.lease && !isUnfinished(checkpoint)) await task.project.record.closeMonth(task.month, mark);
-    return true;
-  }
-  if (run.job.dryRun) return preview(run, task, holding).then(() => true);
-
-  if (await holding.lease.tryAcquire(askedAt)) return work(run, task, holding);
-  if (!mayWait) return "held";
-  // A live holder sees to its own intents and failures.
-  const isNeeded = (): boolean => mustList() || task.retry !== undefined;
-  const ask = run.command === "sync" && isNeeded();
-  run.state.log.info(
-    { project: task.project.id, month: task.month },
-    "Another run holds this partition. Watching its lease.",
-  );
-  const patienceMs = (holder: Claim): number => {
-    if (!isNeeded()) return 0;
-    if (turn.gaveWay && holder.urgent) return Infinity;
-    return ask && !holder.urgent ? holder.ttlMs + MINUTE_MS : holder.ttlMs;
-  };
-  if (await holding.lease.acquire(patienceMs, ask, run.signal)) return work(run, task, holding);
-  if (!isNeeded()) return true;
-  run.report(
-    new StopError("busy", `Another run is working on ${task.month} of project ${task.project.id}. Run again later.`),
-  );
-  return false;
+/** Tries what is due in the queue, or what `picks` picks. It comes last, so that it cannot starve new findings. */
+export async function retryAll(
+  run: Run,
+  projects: ProjectWork[],
+  isOwn: IsOwn = () => true,
+  picks?: Retry["picks"],
+): Promise<void> {
+  await workThrough(run, unfinished(projects, { picks, allowance: { items: Infinity } }, isOwn));
 }

@@ -1,71 +1,94 @@
-import { eventType } from "../findings/event-types.js";
 import { fingerprint, RISK_LEVELS, type RiskLevel, type Summary } from "../findings/summary.js";
+import { type Filters, type Project, passesRisk, passesType } from "../partition/job.js";
+import { invalidRow, itemOfRow } from "../partition/rows.js";
+import type { Tally } from "../partition/tally.js";
 import type { Item } from "../state/checkpoint.js";
-import { NO_DATE } from "../state/partition.js";
-import { type Row, takenRevision } from "../state/row.js";
-import { MINUTE_MS } from "../time.js";
-import type { Filters } from "./job.js";
+import { contains, type Interval, overlaps, spanOf } from "../state/intervals.js";
+import type { PartitionState } from "../state/partition-state.js";
+import { type LedgerRow, rowKey, takenRevision } from "../state/row.js";
+import type { Listed } from "./list.js";
 
-const PARKED_AFTER = 10;
-
-export function passesType(type: string, { types = [], excludeTypes = [] }: Filters): boolean {
-  const known = eventType(type);
-  if (!known) return types.length === 0;
-  return (types.length === 0 || types.includes(known)) && !excludeTypes.includes(known);
+/** 0 is the most urgent. The vendor rates ransomware posts low, and a risk that we cannot rank may be the worst. */
+export function urgencyOf(summary: Summary | undefined): number {
+  if (!summary || summary.type === "DARK_WEB_RANSOMWARE_POST") return 0;
+  const rank = RISK_LEVELS.indexOf(summary.riskLevel as RiskLevel);
+  return rank < 0 ? 1 : RISK_LEVELS.length - 1 - rank;
 }
 
-/** A risk that we cannot rank passes: it may be the worst. */
-export function passesRisk(riskLevel: string | undefined, { minRisk }: Filters): boolean {
-  if (!minRisk) return true;
-  const rank = RISK_LEVELS.indexOf(riskLevel?.toUpperCase() as RiskLevel);
-  return rank < 0 || rank >= RISK_LEVELS.indexOf(minRisk);
-}
+/** Whether to deliver an event as a new revision although its summary is unchanged. */
+export type Forced = (row: LedgerRow) => boolean;
 
-/** Only a new or changed summary goes on, unless it is `forced`. */
-export function select(
+/** Only a new or changed summary goes on. */
+function select(
   summary: Summary,
-  row: Row | undefined,
-  { filters, observedAt, forced }: { filters: Filters; observedAt: number; forced: boolean },
+  row: LedgerRow | undefined,
+  { filters, observedAt, forced }: { filters: Filters; observedAt: number; forced?: Forced },
 ): Item | "unchanged" | "filtered" {
   // An event that the sinks have is followed even below --min-risk, or they would keep its old rating.
   if (!passesType(summary.type, filters) || !(row || passesRisk(summary.riskLevel, filters))) return "filtered";
   const print = fingerprint(summary);
-  if (row?.fingerprint === print && !forced) return "unchanged";
+  if (row?.fingerprint === print && !forced?.(row)) {
+    // What a crash left in the queue is as new as any other finding, and need not wait for the retries.
+    return (row.status === "pending" && !row.refused && itemOfRow(row, observedAt)) || "unchanged";
+  }
   return { summary, fingerprint: print, revision: takenRevision(row) + 1, observedAt, attempts: 0 };
 }
 
-/** A queued row as an item to try again. */
-export function retryOf(row: Row, observedAt: number): Item | undefined {
-  const { summary, fingerprint, revision, attempts = 0, exposed } = row;
-  return summary && { summary, fingerprint, revision, observedAt, attempts, exposed };
+export interface Selected {
+  items: Item[];
+  /** Rows without a valid id, for the queue. */
+  invalid: LedgerRow[];
+  /** The listed rows behind both. */
+  rows: Listed[];
 }
 
-export function deliveredRow({ summary, fingerprint, revision }: Item): Row {
-  return { id: summary.id, date: summary.dateAdded ?? NO_DATE, fingerprint, revision, status: "delivered" };
-}
+/** Compares one partition's listing with its ledger, and counts what does not go on. */
+export class Selector {
+  #observedAt = 0;
+  readonly #invalid = new Set<string>();
 
-export function pendingRow(item: Item): Row {
-  const { summary, attempts, exposed } = item;
-  return {
-    ...deliveredRow(item),
-    status: "pending",
-    summary,
-    attempts,
-    exposed,
-    reason: "A run ended before fetching it",
-  };
-}
+  constructor(
+    private readonly context: { job: { filters?: Filters }; tally: Tally; now(): number },
+    private readonly project: Project,
+    private readonly stored: PartitionState,
+    private readonly forced?: Forced,
+  ) {}
 
-/** Due at the next run, then after 10 minutes, and twice as long each time. */
-export function failedRow(item: Item, reason: string, now: number): Row {
-  const attempts = item.attempts + 1;
-  const retryAt = attempts === 1 ? 0 : now + 10 * MINUTE_MS * 2 ** (attempts - 2);
-  const row = { ...pendingRow(item), reason, attempts };
-  return attempts >= PARKED_AFTER ? { ...row, status: "parked" } : { ...row, status: "failed", retryAt };
-}
+  /** Now, but later than any revision before it. */
+  observe(): number {
+    this.#observedAt = Math.max(this.#observedAt + 1, this.stored.checkpoint.observedAt + 1, this.context.now());
+    return this.#observedAt;
+  }
 
-/** There is nothing to ask the service for, so it is parked at once. */
-export function invalidRow(id: string, date: number): Row {
-  const reason = "The listed row has no valid event id. Tell the vendor, then drop it";
-  return { id, date, fingerprint: "", revision: 1, status: "parked", reason, attempts: 1 };
+  async choose(listed: Listed[]): Promise<Selected> {
+    const { job, tally } = this.context;
+    const find = await this.stored.ledger.lookup(spanOf(listed.map(({ date }) => date)));
+    const options = { filters: job.filters ?? {}, observedAt: this.observe(), forced: this.forced };
+    const selected: Selected = { items: [], invalid: [], rows: [] };
+    for (const one of listed) {
+      const row = find(rowKey(one));
+      const isKnownInvalid = row !== undefined || this.#invalid.has(one.id);
+      const choice = one.summary ? select(one.summary, row, options) : isKnownInvalid ? "unchanged" : undefined;
+      if (typeof choice === "string") {
+        tally.add(this.project, choice);
+        continue;
+      }
+      selected.rows.push(one);
+      if (choice) selected.items.push(choice);
+      else selected.invalid.push(invalidRow(one.id, one.date));
+      if (!choice) this.#invalid.add(one.id);
+    }
+    return selected;
+  }
+
+  /** Counts the delivered events of a window whose row keys are not among those `seen` in its listing. */
+  async reportVanished(window: Interval, seen: Set<string>): Promise<void> {
+    const { id, name } = this.project;
+    for (const row of await this.stored.ledger.rows((segment) => overlaps(segment, window))) {
+      if (row.status !== "delivered" || !contains(window, row.date) || seen.has(rowKey(row))) continue;
+      this.context.tally.add(this.project, "vanished");
+      const message = `The service no longer lists the event ${row.id}. It stays in the sinks.`;
+      this.context.tally.warn(message, { project: id, project_name: name, event: row.id });
+    }
+  }
 }

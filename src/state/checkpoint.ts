@@ -1,10 +1,8 @@
 import { z } from "zod";
-import { Cell, type State } from "./cell.js";
-import type { Interval } from "./intervals.js";
+import { type Interval, intervalsSchema } from "./intervals.js";
 import type { Partition } from "./partition.js";
 import { storedSummary } from "./row.js";
-
-const intervals = z.array(z.object({ from: z.number(), to: z.number() }));
+import { type State, StateValue } from "./value.js";
 
 /** One revision of an event that is to be delivered. */
 const item = z.object({
@@ -50,17 +48,16 @@ export type Claim = z.infer<typeof claim>;
 
 const checkpoint = z.object({
   /** Every event in here that passes `filters` is in the ledger, and none is expected to arrive late. */
-  covered: intervals,
+  covered: intervalsSchema,
   filters: z.string(),
   /** All that was ever listed, the lookback too. */
-  listed: intervals,
-  /** By command: where a pass stopped that could not afford to list the whole lookback. */
-  resumeAt: z.record(z.string(), z.number()),
-  reconciled: z.object({ pass: z.string(), intervals }).optional(),
+  listed: intervalsSchema,
   /** The latest `observed_at` given out here. It keeps revisions in order whatever the clocks say. */
   observedAt: z.number(),
-  /** Oldest first. There are several only when a sink failed while later batches were being fetched. */
+  /** Oldest first. Only format 1 left more than one. */
   pending: z.array(intent),
+  /** By sink: the keys of the archived batches that it missed while it was down, oldest first. */
+  owed: z.record(z.string(), z.array(z.string())).default({}),
   segments: z.array(segment),
   /** `beat` grows with each write by the owner. `wantedBy` is the only field that another run sets. */
   lease: claim.extend({ beat: z.int(), wantedBy: claim.optional() }).optional(),
@@ -71,14 +68,14 @@ export const EMPTY_CHECKPOINT: Checkpoint = {
   covered: [],
   filters: "",
   listed: [],
-  resumeAt: {},
   observedAt: 0,
   pending: [],
+  owed: {},
   segments: [],
 };
 
-export function checkpointCell(state: State, { projectId, month }: Partition): Cell<Checkpoint> {
-  return new Cell(state, `checkpoints/${projectId}/${month}`, checkpoint);
+export function storedCheckpoint(state: State, { projectId, month }: Partition): StateValue<Checkpoint> {
+  return new StateValue(state, `checkpoints/${projectId}/${month}`, checkpoint);
 }
 
 /** What was covered under other filters may hold events that these let through. */
@@ -86,6 +83,6 @@ export function coverage(checkpoint: Checkpoint, filters: string): Interval[] {
   return checkpoint.filters === filters ? checkpoint.covered : [];
 }
 
-export function isUnfinished({ pending, segments }: Checkpoint): boolean {
-  return pending.length > 0 || segments.some((segment) => segment.queue);
+export function isUnfinished({ pending, owed, segments }: Checkpoint): boolean {
+  return pending.length > 0 || Object.keys(owed).length > 0 || segments.some((segment) => segment.queue);
 }

@@ -1,3 +1,7 @@
+import { z } from "zod";
+
+export const intervalsSchema = z.array(z.object({ from: z.number(), to: z.number() }));
+
 /** Half-open, in epoch milliseconds. */
 export interface Interval {
   from: number;

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { Cell, type State } from "./cell.js";
+import { type State, StateValue } from "./value.js";
 
-export const RUN_COMMANDS = ["sync", "backfill", "reconcile", "retry", "repair"] as const;
+export const RUN_COMMANDS = ["sync", "backfill", "reconcile", "retry", "repair", "deliver"] as const;
 export type RunCommand = (typeof RUN_COMMANDS)[number];
 
 const lastRun = z.object({
@@ -22,6 +22,6 @@ const lastRun = z.object({
 export type LastRun = z.infer<typeof lastRun>;
 
 /** For people and monitors only: no run reads it to decide anything. */
-export function lastRunCell(state: State, command: RunCommand): Cell<LastRun> {
-  return new Cell(state, `runs/${command}`, lastRun);
+export function storedLastRun(state: State, command: RunCommand): StateValue<LastRun> {
+  return new StateValue(state, `runs/${command}`, lastRun);
 }

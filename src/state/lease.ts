@@ -1,6 +1,7 @@
 import { StopError } from "../errors.js";
-import type { Cell, State } from "./cell.js";
+import { MINUTE_MS } from "../time.js";
 import { type Checkpoint, type Claim, EMPTY_CHECKPOINT } from "./checkpoint.js";
+import type { State, StateValue } from "./value.js";
 
 // Often enough that a waiting `sync` is noticed soon.
 const MAX_RENEWAL_MS = 5000;
@@ -12,37 +13,54 @@ export class LeaseLostError extends StopError {
   }
 }
 
+interface Waiting {
+  /** Ask the holder to hand the lease over. A `sync` never does. */
+  ask: boolean;
+  /** We handed it over ourselves, so we wait for as long as it takes. */
+  gaveWay?: boolean;
+  /** While this is false, the wait ends as soon as the holder proves to be alive. */
+  isNeeded?: () => boolean;
+}
+
 /** The right to change one checkpoint. A lease only saves work: every write is conditional, with or without it. */
 export class Lease {
-  /** The other run's lease as first seen, and since when it has looked as it does now, by our own clock. */
-  #watched: { look: string; firstSeen: number; since: number } | undefined;
+  /** By our own clock: when we first saw another run's lease, and since when its heartbeat has not changed. */
+  #watched: { heartbeat: string; firstSeen: number; since: number } | undefined;
 
   constructor(
     private readonly state: State,
-    private readonly cell: Cell<Checkpoint>,
+    private readonly stored: StateValue<Checkpoint>,
     private readonly claim: Claim,
   ) {}
 
   get checkpoint(): Checkpoint {
-    return this.cell.value ?? EMPTY_CHECKPOINT;
+    return this.stored.value ?? EMPTY_CHECKPOINT;
   }
 
   /** Takes the lease if it is free or has expired. `askedAt` is a time before the checkpoint was last read. */
   async tryAcquire(askedAt: number): Promise<boolean> {
-    const stored = await this.cell.update((value = EMPTY_CHECKPOINT) => {
+    const checkpoint = await this.stored.update((value = EMPTY_CHECKPOINT) => {
       const { lease } = value;
       if (lease && lease.owner !== this.claim.owner && !this.#hasExpired(lease, askedAt)) return undefined;
       return { ...value, lease: { ...this.claim, beat: (lease?.beat ?? 0) + 1 } };
     });
-    return stored?.lease?.owner === this.claim.owner;
+    const isOurs = checkpoint?.lease?.owner === this.claim.owner;
+    if (isOurs) this.#watched = undefined;
+    return isOurs;
   }
 
-  /** Watches until the lease is ours. False if its holder is alive and still has it after `patienceMs`. */
-  async acquire(patienceMs: (holder: Claim) => number, ask: boolean, signal: AbortSignal): Promise<boolean> {
+  /** Watches until the lease is ours. False if its holder is alive and keeps it. */
+  async acquire({ ask, gaveWay, isNeeded = () => true }: Waiting, signal: AbortSignal): Promise<boolean> {
     const { clock } = this.state;
+    const patienceMs = (holder: Claim): number => {
+      if (!isNeeded()) return 0;
+      if (gaveWay) return Infinity;
+      // A holder that was asked first commits what it has fetched.
+      return ask && !holder.urgent ? holder.ttlMs + MINUTE_MS : holder.ttlMs;
+    };
     for (;;) {
       const now = clock.now();
-      await this.cell.read();
+      await this.stored.read();
       if (await this.tryAcquire(now)) return true;
       const holder = this.checkpoint.lease ?? this.claim;
       const { firstSeen = now, since = now } = this.#watched ?? {};
@@ -55,8 +73,8 @@ export class Lease {
   /** Changes the checkpoint and renews the lease. After a conflict the same result is written again. */
   async update(change: (checkpoint: Checkpoint) => Partial<Checkpoint>): Promise<void> {
     let changes: Partial<Checkpoint> | undefined;
-    await this.cell.update((value) => {
-      if (value?.lease?.owner !== this.claim.owner) throw new LeaseLostError(this.cell.key);
+    await this.stored.update((value) => {
+      if (value?.lease?.owner !== this.claim.owner) throw new LeaseLostError(this.stored.key);
       changes ??= change(value);
       return { ...value, ...changes, lease: { ...value.lease, beat: value.lease.beat + 1 } };
     });
@@ -79,7 +97,7 @@ export class Lease {
   /** Hands the lease straight to a run that asked for it, so that we cannot take it back first. False if it was lost. */
   async release(): Promise<boolean> {
     let held = false;
-    await this.cell.update((value) => {
+    await this.stored.update((value) => {
       held = value?.lease?.owner === this.claim.owner;
       if (!held || !value?.lease) return undefined;
       const { wantedBy, beat } = value.lease;
@@ -89,17 +107,17 @@ export class Lease {
   }
 
   async #askForIt(): Promise<void> {
-    await this.cell.update((value) => {
+    await this.stored.update((value) => {
       if (!value?.lease || value.lease.urgent || value.lease.wantedBy) return undefined;
       return { ...value, lease: { ...value.lease, wantedBy: this.claim } };
     });
   }
 
   #hasExpired(lease: Claim & { beat: number }, askedAt: number): boolean {
-    const look = `${lease.owner}/${lease.beat}`;
-    if (this.#watched?.look === look) return askedAt - this.#watched.since >= lease.ttlMs;
+    const heartbeat = `${lease.owner}/${lease.beat}`;
+    if (this.#watched?.heartbeat === heartbeat) return askedAt - this.#watched.since >= lease.ttlMs;
     const now = this.state.clock.now();
-    this.#watched = { look, firstSeen: this.#watched?.firstSeen ?? now, since: now };
+    this.#watched = { heartbeat, firstSeen: this.#watched?.firstSeen ?? now, since: now };
     return false;
   }
 }

@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { Cell, damaged, type State, uniqueName } from "./cell.js";
 import type { Checkpoint, Segment } from "./checkpoint.js";
 import { type Interval, overlaps, spanOf } from "./intervals.js";
 import type { Partition } from "./partition.js";
-import { isQueued, type Row, rowKey, rowSchema, takenRevision } from "./row.js";
+import { isQueued, type LedgerRow, rowKey, rowSchema, takenRevision } from "./row.js";
+import { damaged, type State, StateValue, uniqueName } from "./value.js";
 
 const MAX_ROWS = 5000;
 const MAX_QUEUED_ROWS = 1000;
@@ -12,9 +12,9 @@ const MERGE_AT = 4;
 const SPARE_CACHED = 3;
 
 const segmentSchema = z.array(rowSchema);
-type Rows = Map<string, Row>;
+type Rows = Map<string, LedgerRow>;
 
-const byKey = (rows: Row[]): Rows => new Map(rows.map((row) => [rowKey(row), row]));
+const byKey = (rows: LedgerRow[]): Rows => new Map(rows.map((row) => [rowKey(row), row]));
 
 /** The rows of one partition, in immutable segments. Each event stands in exactly one of them. */
 export class Ledger {
@@ -23,25 +23,29 @@ export class Ledger {
   constructor(
     private readonly state: State,
     private readonly partition: Partition,
-    private readonly checkpoint: Cell<Checkpoint>,
+    private readonly checkpoint: StateValue<Checkpoint>,
   ) {}
 
   /** Finds events whose dates lie in the interval. */
-  async lookup(interval: Interval): Promise<(key: string) => Row | undefined> {
+  async lookup(interval: Interval): Promise<(key: string) => LedgerRow | undefined> {
     const segments = [...(await this.#load((segment) => overlaps(segment, interval))).values()];
     return (key) => segments.find((rows) => rows.has(key))?.get(key);
   }
 
   /** Every row of the chosen segments, all in memory at once. */
-  async rows(choose: (segment: Segment) => boolean): Promise<Row[]> {
+  async rows(choose: (segment: Segment) => boolean): Promise<LedgerRow[]> {
     return [...(await this.#load(choose)).values()].flatMap((rows) => [...rows.values()]);
+  }
+
+  queued(): Promise<LedgerRow[]> {
+    return this.rows((segment) => segment.queue !== undefined);
   }
 
   /**
    * Writes segments in which these rows replace their earlier ones, and gives the new list for the checkpoint.
    * Only the holder of the lease calls this, one call at a time.
    */
-  async stage(rows: Row[]): Promise<Segment[]> {
+  async stage(rows: LedgerRow[]): Promise<Segment[]> {
     const before = this.checkpoint.value?.segments ?? [];
     if (rows.length === 0) return before;
     const changed = byKey(rows);
@@ -64,6 +68,11 @@ export class Ledger {
     return [...before.filter(({ name }) => !replaced.has(name)), ...written];
   }
 
+  /** Frees the segments that are held in memory. */
+  forget(): void {
+    this.#cache.clear();
+  }
+
   /** Call only after your own successful put has moved the checkpoint from `before` to `after`. */
   async discard(before: Segment[], after: Segment[]): Promise<void> {
     const kept = new Set(after.map(({ name }) => name));
@@ -74,9 +83,9 @@ export class Ledger {
     }
   }
 
-  async #write(rows: Row[]): Promise<Segment> {
+  async #write(rows: LedgerRow[]): Promise<Segment> {
     const name = uniqueName(this.state);
-    await new Cell(this.state, this.#key(name), segmentSchema).create(rows);
+    await new StateValue(this.state, this.#key(name), segmentSchema).create(rows);
     this.#cache.set(name, byKey(rows));
     const segment = { name, ...spanOf(rows.map((row) => row.date)), rows: rows.length };
     if (!rows.some(isQueued)) return segment;
@@ -102,7 +111,7 @@ export class Ledger {
 
   /** Undefined when a writer has merged the segment away; the checkpoint is then fresh. */
   async #read(name: string): Promise<Rows | undefined> {
-    const rows = await new Cell(this.state, this.#key(name), segmentSchema).read();
+    const rows = await new StateValue(this.state, this.#key(name), segmentSchema).read();
     if (rows) return byKey(rows);
     const fresh = await this.checkpoint.read();
     if (fresh?.segments.some((segment) => segment.name === name))
@@ -115,7 +124,7 @@ export class Ledger {
   }
 }
 
-function evenChunks(rows: Row[], most: number): Row[][] {
+function evenChunks(rows: LedgerRow[], most: number): LedgerRow[][] {
   const count = Math.ceil(rows.length / most);
   const size = Math.ceil(rows.length / count);
   return Array.from({ length: count }, (_, index) => rows.slice(index * size, (index + 1) * size));

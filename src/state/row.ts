@@ -8,6 +8,10 @@ export const storedSummary = z.custom<Summary>(
   (value) => isObject(value) && isGuid(value.id) && typeof value.type === "string" && Array.isArray(value.tags),
 );
 
+/** Only these sinks lack the document. The others got it in this batch. */
+const refused = z.object({ sinks: z.array(z.string()), batch: z.string(), observedAt: z.number() });
+export type Refused = z.infer<typeof refused>;
+
 /** What the ledger knows of one event. A delivered row holds nothing after `status`, and so no personal data. */
 export const rowSchema = z.object({
   /** The event's id, or the hash of a listed row that had none. */
@@ -23,10 +27,9 @@ export const rowSchema = z.object({
   retryAt: z.number().optional(),
   /** This revision may have reached a sink, so its number cannot be given to another summary. */
   exposed: z.boolean().optional(),
-  /** The sinks that refused the document, and the batch in which the others got it. */
-  refused: z.object({ sinks: z.array(z.string()), batch: z.string(), observedAt: z.number() }).optional(),
+  refused: refused.optional(),
 });
-export type Row = z.infer<typeof rowSchema>;
+export type LedgerRow = z.infer<typeof rowSchema>;
 
 /** An event whose date changes counts as a new one, since its old row may lie in any partition. */
 export const rowKey = ({ id, date }: { id: string; date: number }): string => `${id}@${date}`;
@@ -36,10 +39,10 @@ export const dateOf = ({ timestamp }: Stamp, month: string): number => (month ==
 export const stampKey = (stamp: Stamp, month: string): string => rowKey({ id: stamp.id, date: dateOf(stamp, month) });
 export const summaryKey = ({ id, dateAdded }: Summary): string => rowKey({ id, date: dateAdded ?? NO_DATE });
 
-export const isQueued = (row: Row): boolean => row.status !== "delivered" && row.status !== "dropped";
+export const isQueued = (row: LedgerRow): boolean => row.status !== "delivered" && row.status !== "dropped";
 
 /** The highest revision that may have reached a sink. */
-export function takenRevision(row: Row | undefined): number {
+export function takenRevision(row: LedgerRow | undefined): number {
   if (!row) return 0;
   return row.status === "delivered" || row.exposed ? row.revision : row.revision - 1;
 }

@@ -1,24 +1,34 @@
+import pLimit from "p-limit";
+import type { Usage } from "../../api/source.js";
 import { tokenExpiry } from "../../api/token-expiry.js";
-import type { Location } from "../../destinations/location.js";
+import { isRouted, type Location, locationWarnings, routeLocation } from "../../destinations/location.js";
 import { openSink } from "../../destinations/open.js";
 import { requireSinks, statePlace } from "../../destinations/places.js";
-import { compareSettings } from "../../pipeline/open.js";
-import { findProject } from "../../pipeline/projects.js";
+import { BreachpipeError, UsageError } from "../../errors.js";
+import { isGuid } from "../../findings/summary.js";
+import { openOffline } from "../../operations/offline.js";
+import { type Project, passesRisk, passesType, stateOf } from "../../partition/job.js";
+import { routeTable } from "../../partition/options.js";
+import { chooseProjects, projectsOf } from "../../partition/projects.js";
+import { compareSettings, refuseChanges, retentionProblem } from "../../partition/settings.js";
+import { intervalThatFits, syncCost } from "../../pipeline/quota.js";
+import { CLOCK_TOLERANCE_MS } from "../../pipeline/times.js";
 import { type Outcome, outcomeOf, reportQuota } from "../../result.js";
 import { silentLog } from "../../runtime.js";
+import { storedRoot } from "../../state/settings.js";
 import type { Run } from "../commands.js";
-import { connectionOf, readAuth } from "../connect.js";
+import { readAuth } from "../connect.js";
 import type { Context } from "../context.js";
 import { exitCode } from "../exit-code.js";
 import { openNormalizer } from "../normalizer.js";
-import { using, withClient, withSinkJob, withStateJob } from "../open.js";
-import { count, minute } from "../terminal/format.js";
+import { connectionOf, using, withClient, withSinkJob, withStateJob } from "../open.js";
+import { count, duration, minute, number } from "../terminal/format.js";
 import { print, printJson } from "../terminal/output.js";
 import { describeQuota } from "../terminal/summary.js";
 import { paint, plain } from "../terminal/text.js";
 
 interface Check {
-  check: "configuration" | "api" | "state" | "settings" | "sink";
+  check: "configuration" | "api" | "state" | "settings" | "schedule" | "sink";
   location?: string;
   status: "ok" | "failed" | "skipped";
   reason?: string;
@@ -26,11 +36,20 @@ interface Check {
   message: string;
 }
 
+/** What one check leaves for the later ones. */
+interface Found {
+  chosen: Project[];
+  /** Absent when the API did not answer. */
+  usage?: Usage;
+  warnings: string[];
+}
+
 const COLOURS = { ok: "green", failed: "red", skipped: "grey" } as const;
 
 export const run: Run = async (context) => {
-  const { sink = [], baseUrl, json, dryRun } = context.settings;
+  const { sink = [], baseUrl, json, dryRun, syncEvery } = context.settings;
   const failures: Outcome[] = [];
+  const found: Found = { chosen: [], warnings: [] };
   const attempt = async (check: Check["check"], work: () => Promise<string>, location?: string): Promise<Check> => {
     if (dryRun && (check === "state" || check === "sink")) {
       return { check, location, status: "skipped", message: "Trying it would write, and this is a dry run." };
@@ -47,21 +66,27 @@ export const run: Run = async (context) => {
     }
   };
 
-  const configuration = await attempt("configuration", () => checkConfiguration(context));
+  const configuration = await attempt("configuration", () => checkConfiguration(context, found));
   // Together, since each one that is down takes all its retries to say so.
-  const [api, state, ...sinks] = await Promise.all([
-    attempt("api", () => checkApi(context), baseUrl),
+  const checkSinks = (locations: Location[]): Promise<Check[]> =>
+    pLimit(8).map(locations, (location) => attempt("sink", () => checkSink(context, location), location.name));
+  const [api, state, sinks] = await Promise.all([
+    attempt("api", () => checkApi(context, found), baseUrl),
     attempt("state", () => checkState(context)),
-    ...sink.map((location) => attempt("sink", () => checkSink(context, location), location.name)),
+    checkSinks(sink.filter((location) => !isRouted(location))),
   ]);
+  const routed = await checkSinks(routedPlaces(context, found.chosen));
   const settings: Check =
     configuration.status === "failed" || state.status === "failed"
       ? { check: "settings", status: "skipped", message: "It needs the configuration and the state." }
-      : await attempt("settings", () => checkSettings(context, api.status === "ok"));
+      : await attempt("settings", () => checkSettings(context, found));
+  const schedule =
+    syncEvery && found.usage ? [await attempt("schedule", async () => checkSchedule(syncEvery, found))] : [];
 
-  const checks = [configuration, api, state, settings, ...sinks];
+  const checks = [configuration, api, state, settings, ...schedule, ...sinks, ...routed];
+  for (const warning of found.warnings) context.runtime.log.warn({}, warning);
   const outcome = conclude(failures);
-  await (json ? printJson({ ...outcome, checks }) : print(checks.map(describe).join("\n")));
+  await (json ? printJson({ ...outcome, checks, warnings: found.warnings }) : print(checks.map(describe).join("\n")));
   return outcome;
 };
 
@@ -79,29 +104,73 @@ function describe({ check, location, status, message }: Check): string {
   return `${paint(COLOURS[status], status.padEnd(7))}  ${check.padEnd(13)}  ${text}`;
 }
 
-async function checkConfiguration(context: Context): Promise<string> {
-  const { sink, state, secrets } = context.settings;
+async function checkConfiguration(context: Context, { warnings }: Found): Promise<string> {
+  const { sink, state, secrets, route, minRisk, type: types, excludeType: excludeTypes } = context.settings;
   connectionOf(context);
   const sinks = requireSinks(sink);
   statePlace(sinks, state);
-  await openNormalizer(context);
+  routeTable(route);
+  warnings.push(...(await openNormalizer(context)).warnings, ...sinks.flatMap(locationWarnings));
+  if (passesType("DARK_WEB_RANSOMWARE_POST", { types, excludeTypes }) && !passesRisk("LOW", { minRisk })) {
+    warnings.push(
+      `--min-risk ${minRisk?.toLowerCase()} drops every ransomware post, since the vendor rates them low. Filter by risk in your SIEM instead.`,
+    );
+  }
   return `${count(sinks.length, "sink")}, with --secrets ${secrets}.`;
 }
 
-function checkApi(context: Context): Promise<string> {
+function checkApi(context: Context, found: Found): Promise<string> {
   const { settings, env, stop } = context;
   return withClient(context, async (client) => {
     const listed = await client.projects(stop.signal);
-    for (const name of [...(settings.project ?? []), ...(settings.excludeProject ?? [])]) findProject(listed, name);
+    if (listed.length === 0)
+      throw new BreachpipeError("project", "The service lists no project. Check the token's access.");
+    // The state's own check says why it cannot be read.
+    const root = await withStateJob(context, openOffline)
+      .then(({ root }) => root)
+      .catch(() => undefined);
+    const former = projectsOf({ ...root?.excluded, ...root?.projects }).filter(
+      ({ id }) => !listed.some((one) => one.id === id),
+    );
+    const selection = { ...settings, projects: settings.project, excludeProjects: settings.excludeProject };
+    found.chosen = chooseProjects(selection, root, listed, former).chosen.filter((project) => listed.includes(project));
+    found.usage = client.usage();
+    const offsetMs = Math.abs(found.usage.clockOffsetMs ?? 0);
+    if (offsetMs > CLOCK_TOLERANCE_MS)
+      found.warnings.push(
+        `This machine's clock and the service's differ by ${duration(offsetMs)}. Set this one, or tell the vendor.`,
+      );
     const auth = readAuth(env);
     const expiry = "token" in auth ? tokenExpiry(auth.token.value().replace(/^Bearer +/i, "")) : undefined;
-    const quota = reportQuota(client.usage().quota);
+    const quota = reportQuota(found.usage.quota);
     return [
       `${count(listed.length, "project")}.`,
       quota ? describeQuota(quota) : "It reports no quota.",
       ...(expiry === undefined ? [] : [`The token expires at ${minute(expiry)} UTC.`]),
     ].join(" ");
   });
+}
+
+function checkSchedule(everyMs: number, { chosen, usage }: Found): string {
+  const limit = usage?.quota?.limit;
+  const cost = syncCost(chosen.length, everyMs);
+  const words = `A sync of ${count(chosen.length, "project")} every ${duration(everyMs)} costs about ${count(cost, "request")} a month`;
+  if (limit === undefined) return `${words}. The API reports no quota to set that against.`;
+  if (cost <= limit) return `${words}, of a quota of ${number(limit)}.`;
+  const fitting = intervalThatFits(chosen.length, limit);
+  const remedy = fitting
+    ? `Schedule it less often: --sync-every ${fitting} fits.`
+    : "Not even one a day fits: select fewer projects, or get a larger quota.";
+  throw new UsageError(`${words}, but the quota is ${number(limit)}. ${remedy}`);
+}
+
+/** Each place that a routed sink has for these projects, once. */
+function routedPlaces({ settings }: Context, projects: Project[]): Location[] {
+  const routes = Object.fromEntries(settings.route ?? []);
+  const names = [...new Set(projects.flatMap(({ id }) => routes[id] ?? (isGuid(id) ? id : [])))];
+  return (settings.sink ?? [])
+    .filter(isRouted)
+    .flatMap((location) => names.map((name) => routeLocation(location, name)));
 }
 
 function checkState(context: Context): Promise<string> {
@@ -119,11 +188,18 @@ function checkSink(context: Context, location: Location): Promise<string> {
 }
 
 /** Without a working API, everything but its host is still compared. */
-async function checkSettings(loud: Context, withApi: boolean): Promise<string> {
+async function checkSettings(loud: Context, { chosen, usage }: Found): Promise<string> {
   // The earlier checks have given their warnings.
   const context = { ...loud, runtime: { ...loud.runtime, log: silentLog } };
-  await withSinkJob(context, (job) =>
-    withApi ? withClient(context, (source) => compareSettings({ ...job, source })) : compareSettings(job),
-  );
+  await withSinkJob(context, async (job) => {
+    const state = stateOf(job);
+    const root = storedRoot(state);
+    const problem = retentionProblem(job, await root.read());
+    if (problem) throw new UsageError(problem);
+    refuseChanges(job, root.value, chosen);
+    await (usage
+      ? withClient(context, (source) => compareSettings({ ...job, source }, state, root))
+      : compareSettings(job, state, root));
+  });
   return context.settings.acceptChanges ? "Any change is accepted." : "Nothing differs from what the state remembers.";
 }

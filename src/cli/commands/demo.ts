@@ -1,4 +1,4 @@
-import { type Archive, isArchive } from "../../destinations/sink.js";
+import type { Archive } from "../../destinations/sink.js";
 import { RISK_LEVELS } from "../../findings/summary.js";
 import { sync } from "../../pipeline/sync.js";
 import type { RunResult } from "../../result.js";
@@ -19,8 +19,8 @@ import { safeJson } from "../terminal/text.js";
 const FOLDER = "./breachpipe-demo";
 // Stored folders hold this very stream of events: another would give their ids other dates.
 const STREAM = { seed: 1, projects: 3, everyMs: 4000 };
-// The retention keeps a run a week later as short as the first.
-const FLAGS = ["--sink", FOLDER, "--since", "2h", "--retention", "2h"];
+// Earlier releases stored a retention of two hours here.
+const FLAGS = ["--sink", FOLDER, "--since", "2h", "--retention", "none"];
 
 const NEXT_STEPS = [
   ["demo", "run it again: only what is new is loaded"],
@@ -40,9 +40,11 @@ function syncContext(context: Context, url: string, token: string, caFile: strin
 function load(context: Context): Promise<{ result: RunResult; arrivals: Arrivals }> {
   const signal = context.stop.killSignal;
   return withJob(context, async (job) => {
-    const archive = job.sinks.find(isArchive) as Archive;
+    const archive = job.sinks[0] as Archive;
     const earlier = await keysOf(archive, signal);
-    const result = await sync(job, { since: context.settings.since.at(context.now) });
+    const since = context.settings.since.at(context.now);
+    // A run a week later is as short as the first.
+    const result = await sync({ ...job, notBefore: since }, { since });
     return { result, arrivals: await readArrivals(archive, earlier, signal) };
   });
 }

@@ -1,11 +1,10 @@
 import { labelOf, rangeOf } from "../../config/settings.js";
-import { openSink } from "../../destinations/open.js";
 import type { Archive } from "../../destinations/sink.js";
 import { UsageError } from "../../errors.js";
+import { openLocation } from "../../operations/open.js";
 import { replay } from "../../operations/replay.js";
 import type { Run } from "../commands.js";
-import { connectionOf } from "../connect.js";
-import { using, withSinkJob } from "../open.js";
+import { connectionOf, using, withSinkJob } from "../open.js";
 import { refuseMixedOutput } from "../terminal/output.js";
 
 export const run: Run = async (context) => {
@@ -17,6 +16,6 @@ export const run: Run = async (context) => {
   refuseMixedOutput(settings);
   // --source takes only folders and S3, which both open as archives.
   return withSinkJob(context, (job) =>
-    using(openSink(source, connectionOf(context)), (archive) => replay(job, archive as Archive, range)),
+    using(openLocation(source, connectionOf(context)), (archive) => replay(job, archive as Archive, range)),
   );
 };

@@ -1,3 +1,4 @@
+import type { Client } from "../../api/client.js";
 import { UsageError } from "../../errors.js";
 import { type Change, setEachResolved } from "../../operations/resolve.js";
 import { type Outcome, outcomeOf } from "../../result.js";
@@ -5,7 +6,7 @@ import type { Run } from "../commands.js";
 import type { Context } from "../context.js";
 import type { IdList } from "../ids/file.js";
 import { eventIdArguments } from "../ids/id.js";
-import { withClient } from "../open.js";
+import { withClient, withJob } from "../open.js";
 import { count, number } from "../terminal/format.js";
 import { print } from "../terminal/output.js";
 import { printEither } from "../terminal/record.js";
@@ -40,17 +41,26 @@ async function setResolved(context: Context, resolved: boolean): Promise<Outcome
     for (const line of badLines) await report({ line, status: "invalid", message });
   };
 
+  const change = async (client: Client): Promise<string[]> => {
+    await reportBadLines();
+    const changed: string[] = [];
+    for await (const one of setEachResolved(client, ids, resolved, context.stop.signal)) {
+      if (one.outcome === "stopped") stop ??= one.error;
+      if (one.outcome === "done") changed.push(one.id);
+      await report(reportOf(one, resolved));
+    }
+    return changed;
+  };
+
+  let delivery: Outcome = { status: "complete" };
   if (context.settings.dryRun) {
     await reportBadLines();
     for (const id of ids) await report(planned(id, resolved));
-  } else {
-    await withClient(context, async (client) => {
-      await reportBadLines();
-      for await (const change of setEachResolved(client, ids, resolved, context.stop.signal)) {
-        if (change.outcome === "stopped") stop ??= change.error;
-        await report(reportOf(change, resolved));
-      }
-    });
+  } else if (context.settings.deliver) {
+    const { changeAndDeliver } = await import("../../operations/deliver.js");
+    delivery = await withJob(context, (job) => changeAndDeliver(job, ids, () => change(job.source)));
+  } else if ((await withClient(context, change)).length > 0) {
+    context.runtime.log.info({}, "The sinks are not yet updated. The next reconcile does that, or pass --deliver.");
   }
 
   const totals = STATUSES.filter((status) => tally.has(status))
@@ -59,6 +69,7 @@ async function setResolved(context: Context, resolved: boolean): Promise<Outcome
   if (!context.settings.json) await print(`Total: ${totals || "no ids"}.`);
   else context.runtime.log.info(Object.fromEntries(tally), `Total: ${totals || "no ids"}.`);
   if (stop) return outcomeOf(stop);
+  if (delivery.status !== "complete") return delivery;
   const bad = (tally.get("failed") ?? 0) + badLines.length;
   if (bad === 0) return { status: "complete" };
   const message = `${count(bad, "item")} of ${number(ids.length + badLines.length)} cannot be ${resolved ? "resolved" : "reopened"}. Each line says why. Sending the others again does no harm.`;

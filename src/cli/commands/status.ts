@@ -12,53 +12,76 @@ import { LEGEND, startOf, timeline } from "../terminal/timeline.js";
 const MAX_SPANS = 5;
 
 export const run: Run = async (context) => {
-  const { maxLag, json } = context.settings;
+  const { maxLag, json, timeline } = context.settings;
   const report = await withStateJob(context, status);
-  const outcome = maxLag === undefined ? { status: "complete" as const } : judgeLag(report, maxLag);
-  await (json ? printJson({ ...outcome, ...report }) : print(describe(report, context.now)));
+  const outcome = maxLag === undefined ? { status: "complete" as const } : judge(report, maxLag);
+  await (json ? printJson({ ...outcome, ...report }) : print(describe(report, context.now, timeline)));
   return outcome;
 };
 
-function judgeLag({ projects }: Status, maxLagMs: number): Outcome {
+function judge({ projects, owed }: Status, maxLagMs: number): Outcome {
   const fail = (message: string): Outcome => ({ status: "failed", reason: "lag", message });
   if (!projects.some((project) => project.synced_at)) return fail("Nothing was ever synced. Run: breachpipe sync");
   const late = projects.filter(({ lag_seconds = 0 }) => lag_seconds * 1000 > maxLagMs);
-  if (late.length === 0) return { status: "complete" };
+  if (late.length === 0) return owed[0] ? fail(describeDebt(owed[0])) : { status: "complete" };
   const worst = Math.max(...late.map(({ lag_seconds = 0 }) => lag_seconds * 1000));
   return fail(
     `The lag of ${count(late.length, "project")} is over --max-lag, up to ${duration(worst)}. Check that sync runs, and how its last run ended.`,
   );
 }
 
-function describe(report: Status, now: number): string {
+export function describeDebt({ sink, batches }: Status["owed"][number]): string {
+  return `${sink} is owed ${batches} ${batches === 1 ? "batch" : "batches"}. It gets them from the archive when it is back.`;
+}
+
+function describe(report: Status, now: number, withTimelines: boolean): string {
   const { state, projects, last_runs: runs, quota, retention_seconds: retention } = report;
   if (!report.exists) {
     return plain(
       `There is no state at ${state} yet. Run breachpipe sync, or pass the --sink or --state that your runs use.`,
     );
   }
-  const start = startOf(projects, now);
   const kept = retention ? `, with a retention of ${duration(retention * 1000)}` : "";
-  const sections = [
-    `State: ${plain(state)}${kept}. Times are UTC.\nTimelines run from ${minute(start)} to now: ${LEGEND}`,
-    ...projects.map((project) => describeProject(project, timeline(project, start, now))),
+  const runRows = runs.map(({ command, ended_at, status, reason, delivered, failed, requests }) => [
+    command,
+    minute(ended_at),
+    reason ? `${status} (${reason})` : status,
+    delivered,
+    failed,
+    requests,
+  ]);
+  const notes = [
+    ...runs.flatMap(({ command, message }) => (message ? `${command}: ${message}` : [])),
+    ...report.owed.map(describeDebt),
+    ...report.warnings,
   ];
-  if (runs.length > 0) {
-    const rows = runs.map(({ command, ended_at, status, reason, delivered, failed, requests }) => [
-      command,
-      minute(ended_at),
-      reason ? `${status} (${reason})` : status,
-      delivered,
-      failed,
-      requests,
-    ]);
-    const messages = runs.flatMap(({ command, message }) => (message ? plain(`${command}: ${message}`) : []));
-    sections.push(
-      [table(["last run", "ended", "status", "delivered", "failed", "requests"], rows), ...messages].join("\n"),
-    );
-  }
-  if (quota) sections.push(describeQuota(quota));
-  return sections.join("\n\n");
+  const sections = [
+    `State: ${plain(state)}${kept}. Times are UTC.`,
+    withTimelines || projects.length === 1 ? describeInFull(projects, now) : describeBriefly(projects),
+    runs.length > 0 && table(["last run", "ended", "status", "delivered", "failed", "requests"], runRows),
+    notes.map(plain).join("\n"),
+    quota && describeQuota(quota),
+  ];
+  return sections.filter(Boolean).join("\n\n");
+}
+
+function describeBriefly(projects: ProjectStatus[]): string {
+  const rows = projects.map(({ id, name, events, lag_seconds: lag, failed, parked, gaps, error }) => [
+    id.slice(0, 8),
+    events,
+    lag === undefined ? "never synced" : duration(lag * 1000),
+    failed + parked,
+    gaps.length,
+    error ? `${name}: ${error}` : name,
+  ]);
+  const overview = table(["id", "events", "lag", "queued", "gaps", "project"], rows, { last: "cut" });
+  return `${overview}\nFor what is covered, pass --timeline, or --project and a name.`;
+}
+
+function describeInFull(projects: ProjectStatus[], now: number): string {
+  const start = startOf(projects, now);
+  const legend = `Timelines run from ${minute(start)} to now:\n${LEGEND}`;
+  return [legend, ...projects.map((project) => describeProject(project, timeline(project, start, now)))].join("\n\n");
 }
 
 function describeProject(project: ProjectStatus, bar: string): string {

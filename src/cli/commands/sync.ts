@@ -1,10 +1,10 @@
 import { UsageError } from "../../errors.js";
+import { stateOf } from "../../partition/job.js";
 import type { Job } from "../../pipeline/job.js";
-import { stateOf } from "../../pipeline/open.js";
 import { sync } from "../../pipeline/sync.js";
 import type { RunResult } from "../../result.js";
 import { ProjectRecord } from "../../state/project.js";
-import { iso } from "../../time.js";
+import { iso, MINUTE_MS } from "../../time.js";
 import type { Run } from "../commands.js";
 import { withJob } from "../open.js";
 
@@ -13,7 +13,7 @@ export const run: Run = async (context) => {
   const since = settings.since.at(now);
   if (since > now) throw new UsageError("--since is in the future. Give an earlier time.", "usage");
   return withJob(context, async (job) => {
-    const result = await sync(job, { since });
+    const result = await sync(job, { since: settings.since.at });
     // Only advice, so it does not fail a run that is done.
     if (
       flags.has("since") &&
@@ -31,6 +31,9 @@ export const run: Run = async (context) => {
 
 async function beganAfter(job: Job, { projects }: RunResult, since: number): Promise<boolean> {
   const state = stateOf(job);
-  const records = await Promise.all(projects.map(({ id }) => new ProjectRecord(state, id).read()));
-  return records.some((record) => record.sync !== undefined && record.sync.start > since);
+  for (const { id } of projects) {
+    // This run worked out its own start a moment later than we did.
+    if (((await new ProjectRecord(state, id).read()).sync?.start ?? 0) > since + MINUTE_MS) return true;
+  }
+  return false;
 }

@@ -1,6 +1,6 @@
 import { readSecret } from "../../config/credentials.js";
 import { rangeOf } from "../../config/settings.js";
-import { DIFFERENCES } from "../../operations/compare.js";
+import { DIFFERENCES } from "../../operations/audit.js";
 import { type VerifyJob, type VerifyResult, verify } from "../../operations/verify.js";
 import type { Run } from "../commands.js";
 import { exitCode } from "../exit-code.js";
@@ -8,6 +8,9 @@ import { withJob, withSinkJob } from "../open.js";
 import { count, number } from "../terminal/format.js";
 import { print, printJson, printSummary, refuseMixedOutput } from "../terminal/output.js";
 import { table } from "../terminal/table.js";
+
+import { plain } from "../terminal/text.js";
+import { describeDebt } from "./status.js";
 
 const MAX_SHOWN = 20;
 
@@ -27,7 +30,7 @@ export const run: Run = async (context) => {
 };
 
 function describe(result: VerifyResult): string {
-  const { status, checked, repaired, requests, differences } = result;
+  const { status, checked, repaired, requests, differences, queued, owed } = result;
   const found = DIFFERENCES.filter((kind) => result[kind] > 0).map((kind) => `${number(result[kind])} ${kind}`);
   const total = DIFFERENCES.reduce((sum, kind) => sum + result[kind], 0);
   const rows = differences
@@ -35,10 +38,12 @@ function describe(result: VerifyResult): string {
     .map(({ kind, sink, month, id, batch, revision }) => [kind, id ?? batch, revision, month, sink]);
   const verdict = found.join(", ") || (status === "complete" ? "no differences" : "it did not finish");
   const lines = [
-    rows.length > 0 && table(["difference", "event or batch", "revision", "month", "sink"], rows),
-    total > rows.length && `The log names the other ${number(total - rows.length)}.`,
+    rows.length > 0 && table(["difference", "event or batch", "revision", "month", "sink"], rows, { last: "cut" }),
+    total > rows.length && `For the other ${number(total - rows.length)}, pass --json.`,
     repaired > 0 && `Repaired ${count(repaired, "document")}, with ${count(requests, "request")}.`,
     `Checked ${count(checked, "event")}: ${verdict}.`,
+    queued > 0 && `Not looked for: ${count(queued, "item")} in the failure queue. See: breachpipe failures list`,
+    ...owed.map((debt) => plain(describeDebt(debt))),
   ];
   return lines.filter(Boolean).join("\n");
 }

@@ -90,11 +90,13 @@ it("shows coverage, gaps, lag and queues", async () => {
   expect(await world.run((job) => health(job))).toMatchObject({ projects: [{ failed: 1, parked: 0 }] });
 });
 
-it("leaves a project that the service no longer lists out of the lag", async () => {
+it("counts the lag of a project that the service no longer lists, until it is excluded", async () => {
   const world = new World(["archive"], { projects: 2 });
   await world.run(syncMonth);
-  world.service.projects.pop();
+  const gone = world.service.projects.pop();
   world.time.now += DAY_MS;
-  await world.run(syncMonth);
+  expect((await world.run(syncMonth)).warnings).toEqual([expect.stringContaining(gone)]);
+  expect((await world.run((job) => status(job))).lag_seconds).toBeGreaterThan(86_400);
+  expect(await world.run(syncMonth, { excludeProjects: [gone] })).toMatchObject({ status: "complete" });
   expect((await world.run((job) => status(job))).lag_seconds).toBeLessThan(60);
 });

@@ -45,26 +45,38 @@ it("keeps windows within --max-window", async () => {
   expect(world.service.lists).toBe(31);
 });
 
-it("finds the first month by bisection, once", async () => {
+it("takes sparse years in one request, and then lists only the lookback", async () => {
   const world = new World();
-  spread(world, 3, daysAgo(100), daysAgo(10));
-  expect(await world.run(backfillAll)).toMatchObject({ status: "complete", delivered: 3 });
-  expect(world.service.lists).toBeLessThanOrEqual(11 + 5);
-  // The projects, and the lookback in February and in March.
-  expect(await world.run(backfillAll)).toMatchObject({ requests: 3 });
+  spread(world, 30, daysAgo(2000), daysAgo(10));
+  expect(await world.run(backfillAll)).toMatchObject({ status: "complete", delivered: 30 });
+  expect(world.service.lists).toBe(1);
+  expect(await world.run(backfillAll)).toMatchObject({ requests: 2 });
 });
 
-it("loads the newest month while it looks for the first", async () => {
+it("walks a dense month in narrow windows, and takes the sparse years around it whole", async () => {
   const world = new World();
-  spread(world, 1, daysAgo(400), daysAgo(399));
-  spread(world, 1, daysAgo(1), daysAgo(0));
-  const probes = [];
-  const watch = (page, { pageSize }) => {
-    if (pageSize === 1) probes.push(world.service.fetches.length);
+  const events = [...spread(world, 1000, JANUARY.from, JANUARY.to), ...spread(world, 40, daysAgo(2000), daysAgo(1))];
+  const depths = new Map();
+  const watch = (page, query) => {
+    depths.set(query, (depths.get(query) ?? 0) + 1);
     return page;
   };
-  expect(await world.run(withPages(backfillAll, watch))).toMatchObject({ status: "complete", delivered: 2 });
-  expect([probes[0], probes.at(-1)]).toEqual([0, 1]);
+  await world.run(withPages(backfillAll, watch));
+  expect(ids(world.archived())).toEqual(ids(events));
+  expect(world.service.lists).toBeLessThanOrEqual(18);
+  expect(Math.max(...depths.values())).toBeLessThanOrEqual(4);
+});
+
+it("asks for no more than --max-window, but for one row while it looks for the first month", async () => {
+  const world = new World();
+  spread(world, 3, daysAgo(100), daysAgo(10));
+  const wide = [];
+  const watch = (page, { from, to, pageSize }) => {
+    if (to - from > 11 * DAY_MS) wide.push(pageSize);
+    return page;
+  };
+  expect(await world.run(withPages(backfillAll, watch), { maxWindowMs: 10 * DAY_MS })).toMatchObject({ delivered: 3 });
+  expect(Math.max(...wide)).toBeLessThanOrEqual(2);
 });
 
 it("lets reconcile find an event that arrived in time that was empty", async () => {
@@ -141,7 +153,7 @@ it("loads the older months before it waits for a recent one that another run hol
   // It holds this month for several leases, but for less time than the older months take.
   const holder = syncMonth(world.spawn({ leaseTtlMs: 900 }).job);
   await world.time.run(world.time.sleep(1000));
-  expect(await world.run(backfillAll)).toMatchObject({ status: "complete" });
+  expect(await world.run(backfillAll, { maxWindowMs: 2 * DAY_MS })).toMatchObject({ status: "complete" });
   await world.time.run(holder);
 });
 

@@ -72,7 +72,7 @@ it("looks further back when the lookback is raised", async () => {
 });
 
 it.each([
-  { harm: "a newer format", text: '{"format":2,"counter":1}', words: /newer breachpipe/ },
+  { harm: "a newer format", text: '{"format":3,"counter":1}', words: /newer breachpipe/ },
   { harm: "cut-off text", text: '{"format":1,"cou', words: /is damaged/ },
   { harm: "a value of the wrong shape", text: '{"format":1,"counter":1,"value":{}}', words: /is damaged/ },
 ])("stops on $harm in any value that it needs", async ({ text, words }) => {

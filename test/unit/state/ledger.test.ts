@@ -1,12 +1,13 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { look } from "../../../src/operations/offline.js";
-import { stateOf } from "../../../src/pipeline/open.js";
+import { readPartition } from "../../../src/operations/offline.js";
+import { stateOf } from "../../../src/partition/job.js";
+import { recordRows } from "../../../src/partition/ledger.js";
 import { guid } from "../../support/simulation/service.js";
 import { World } from "../../support/simulation/world.js";
 
 const partition = { projectId: guid(1), month: "2026-01" };
-const open = (job) => look({ job, state: stateOf(job) }, partition);
+const open = (job) => readPartition({ job, state: stateOf(job) }, partition);
 const row = (number, revision = 1, status = "delivered") => ({
   id: guid(number),
   date: number,
@@ -17,9 +18,9 @@ const row = (number, revision = 1, status = "delivered") => ({
 const segmentKeys = (world) => [...world.values.keys()].filter((key) => key.startsWith("ledger/"));
 
 async function writer(job) {
-  const holding = await open(job);
-  await holding.lease.tryAcquire(0);
-  return holding;
+  const stored = await open(job);
+  await stored.lease.tryAcquire(0);
+  return stored;
 }
 
 it("keeps one row per event, its last, and no segment that nothing refers to", async () => {
@@ -28,10 +29,10 @@ it("keeps one row per event, its last, and no segment that nothing refers to", a
     const world = new World();
     const model = new Map();
     await world.run(async (job) => {
-      const holding = await writer(job);
+      const stored = await writer(job);
       for (const [revision, changes] of commits.entries()) {
         const rows = changes.map(([number, status]) => row(number, revision, status));
-        await holding.commit(rows);
+        await recordRows(stored, rows);
         for (const one of rows) model.set(one.id, one);
       }
       const reader = await open(job);
@@ -47,7 +48,10 @@ it("keeps one row per event, its last, and no segment that nothing refers to", a
 it("bounds its segments, and reads only those that a date needs", async () => {
   const world = new World();
   await world.run(async (job) =>
-    (await writer(job)).commit(Array.from({ length: 12_000 }, (_, number) => row(number))),
+    recordRows(
+      await writer(job),
+      Array.from({ length: 12_000 }, (_, number) => row(number)),
+    ),
   );
   const { process, job } = world.spawn();
   const reader = await world.time.run(open(job));
@@ -59,17 +63,17 @@ it("bounds its segments, and reads only those that a date needs", async () => {
 
 it("reads the checkpoint again when a segment was merged away", async () => {
   await new World().run(async (job) => {
-    const holding = await writer(job);
-    await holding.commit([row(1)]);
+    const stored = await writer(job);
+    await recordRows(stored, [row(1)]);
     const reader = await open(job);
-    await holding.commit([row(1, 2)]);
+    await recordRows(stored, [row(1, 2)]);
     expect(await reader.ledger.rows(() => true)).toEqual([row(1, 2)]);
   });
 });
 
 it("calls a segment that is gone for good damage", async () => {
   const world = new World();
-  await world.run(async (job) => (await writer(job)).commit([row(1)]));
+  await world.run(async (job) => recordRows(await writer(job), [row(1)]));
   world.values.delete(segmentKeys(world)[0]);
   await expect(world.run(async (job) => (await open(job)).ledger.rows(() => true))).rejects.toThrow(
     /is missing.*replay/,

@@ -1,12 +1,15 @@
 import pLimit from "p-limit";
 import { z } from "zod";
-import type { StateStore } from "../destinations/store.js";
+import type { StateStore, Stored } from "../destinations/store.js";
 import { StateError } from "../errors.js";
 import { parseJson } from "../json.js";
 import { backoffMs, type Runtime } from "../runtime.js";
 
-/** Raised only together with a migration from every earlier format. */
-const FORMAT = 1;
+/**
+ * Format 2 only adds fields, so the schemas' defaults migrate a value of format 1 as it is read. The number was raised
+ * so that release 1.0, which would ignore debts, routes, pins and erasures, refuses the state.
+ */
+const FORMAT = 2;
 const MAX_CONFLICTS = 50;
 
 /** A store as one run uses it. */
@@ -14,6 +17,22 @@ export interface State extends Runtime {
   store: StateStore;
   /** This run's id: the writer of its values and the owner of its leases. */
   writer: string;
+}
+
+/** For a dry run: reads the real store, and keeps every write in memory. */
+export function withoutWrites(store: StateStore): StateStore {
+  const written = new Map<string, Stored>();
+  return {
+    name: store.name,
+    check: async () => {},
+    get: async (key) => written.get(key) ?? store.get(key),
+    put: async (key, text) => {
+      written.set(key, { text, version: "unsaved" });
+      return "unsaved";
+    },
+    delete: async () => {},
+    close: async () => {},
+  };
 }
 
 /** Sorts by time, and is never made twice. */
@@ -32,16 +51,17 @@ export function damaged(state: State, key: string, how = "is damaged"): StateErr
 
 const envelope = z.object({ format: z.int().positive(), counter: z.int().default(0), value: z.unknown().optional() });
 
-interface Snapshot<T> {
+interface Version<T> {
   value?: T;
   version?: string;
   counter: number;
+  format?: number;
 }
 
-/** One typed value in the store. Its reads and updates take turns. */
-export class Cell<T> {
-  readonly #turn = pLimit(1);
-  #last: Snapshot<T> | undefined;
+/** One typed value in the store. Its reads and updates run one at a time. */
+export class StateValue<T> {
+  readonly #oneAtATime = pLimit(1);
+  #last: Version<T> | undefined;
 
   constructor(
     private readonly state: State,
@@ -54,8 +74,12 @@ export class Cell<T> {
     return this.#last?.value;
   }
 
+  get hasOldFormat(): boolean {
+    return (this.#last?.format ?? FORMAT) < FORMAT;
+  }
+
   read(): Promise<T | undefined> {
-    return this.#turn(async () => (await this.#load()).value);
+    return this.#oneAtATime(async () => (await this.#load()).value);
   }
 
   /**
@@ -63,7 +87,7 @@ export class Cell<T> {
    * the newer value, which may already hold its own change.
    */
   update(change: (value: T | undefined) => T | undefined): Promise<T | undefined> {
-    return this.#turn(async () => {
+    return this.#oneAtATime(async () => {
       for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
         const before = this.#last ?? (await this.#load());
         const value = change(before.value);
@@ -82,7 +106,7 @@ export class Cell<T> {
     if (!(await this.#put({ counter: 0 }, value))) throw damaged(this.state, this.key, "could not be created");
   }
 
-  async #put(before: Snapshot<T>, value: T): Promise<boolean> {
+  async #put(before: Version<T>, value: T): Promise<boolean> {
     const { store, writer } = this.state;
     const counter = before.counter + 1;
     // The counter and the writer make each text unique: an identical S3 object would keep its ETag.
@@ -106,13 +130,13 @@ export class Cell<T> {
     return true;
   }
 
-  async #load(): Promise<Snapshot<T>> {
+  async #load(): Promise<Version<T>> {
     const stored = await this.state.store.get(this.key);
     this.#last = stored ? this.#decode(stored.text, stored.version) : { counter: 0 };
     return this.#last;
   }
 
-  #decode(text: string, version: string): Snapshot<T> {
+  #decode(text: string, version: string): Version<T> {
     const outer = envelope.safeParse(parseJson(text)).data;
     if (outer && outer.format > FORMAT) {
       throw new StateError(
@@ -122,6 +146,6 @@ export class Cell<T> {
     }
     const inner = this.schema.safeParse(outer?.value);
     if (!outer || !inner.success) throw damaged(this.state, this.key);
-    return { value: inner.data, version, counter: outer.counter };
+    return { value: inner.data, version, counter: outer.counter, format: outer.format };
   }
 }

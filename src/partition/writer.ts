@@ -1,0 +1,307 @@
+import type { LimitFunction } from "p-limit";
+import { toEntry } from "../destinations/entry.js";
+import { type Archive, type Batch, type Entry, isArchive, type Rejection } from "../destinations/sink.js";
+import { objectOf } from "../findings/values.js";
+import { parseJson } from "../json.js";
+import { NEVER } from "../signals.js";
+import type { Checkpoint, Intent, Item } from "../state/checkpoint.js";
+import { spanOf } from "../state/intervals.js";
+import { batchPrefix } from "../state/partition.js";
+import type { PartitionState } from "../state/partition-state.js";
+import { dateOf, type LedgerRow, type Refused, stampKey, summaryKey } from "../state/row.js";
+import { type State, uniqueName } from "../state/value.js";
+import { batchKeyOf, Contents, claimKey, readBatch, topUp } from "./archives.js";
+import type { Project, SinkJob } from "./job.js";
+import { type CheckpointChange, recordRows } from "./ledger.js";
+import { archivedRow, deliveredRow, failedRow, itemOfEntry, pendingRow } from "./rows.js";
+import { type ProjectSinks, type Target, unlessDown, using } from "./sinks.js";
+import type { Tally } from "./tally.js";
+
+/** What the writers of one run share. */
+export interface WriterContext {
+  job: Pick<SinkJob, "normalizer" | "compression" | "killSignal">;
+  state: State;
+  tally: Tally;
+  /** The time by the clock that is trusted. */
+  now(): number;
+  /** Batches that are read back from an archive go one at a time, since each may hold a 16 MiB document. */
+  oneBatchAtATime: LimitFunction;
+}
+
+export interface Document {
+  item: Item;
+  entry: Entry;
+}
+
+/** What one commit makes durable. */
+export interface Commit {
+  documents: Document[];
+  /** For the failure queue. */
+  skipped: LedgerRow[];
+  /** More to change in the same write, such as the coverage. */
+  change?: CheckpointChange;
+}
+
+/** By document: the ids of the sinks that refused it, and the first one's reason. */
+export type Refusals = Map<Entry, { sinks: string[]; reason: string }>;
+
+/** The only code that changes a sink or a ledger. Make one only while holding the lease, and call its methods one at a time. */
+export class PartitionWriter {
+  readonly #signal: AbortSignal;
+  readonly #month: string;
+  readonly #contents = new Map<Archive, Contents>();
+
+  constructor(
+    private readonly context: WriterContext,
+    readonly project: Project,
+    readonly stored: PartitionState,
+    readonly sinks: ProjectSinks,
+  ) {
+    this.#signal = context.job.killSignal ?? NEVER;
+    this.#month = stored.partition.month;
+  }
+
+  /** Delivers new revisions: the intent, then the first archive, then the other sinks, then the ledger. */
+  async commit({ documents, skipped, change }: Commit): Promise<void> {
+    if (documents.length === 0) return this.record(skipped, change);
+    if (this.sinks.blockedBy) throw this.sinks.blockedBy;
+    const { job, state } = this.context;
+    const archive = this.sinks.archives.find(({ failure }) => !failure);
+    const key = batchPrefix(this.stored.partition) + uniqueName(state);
+    const items = documents.map(({ item }) => item);
+    const intent: Intent = { key, compression: job.compression, archive: archive?.id, items, done: [] };
+    await this.stored.lease.update(({ pending, observedAt }) => ({
+      pending: [...pending, intent],
+      observedAt: items.reduce((latest, item) => Math.max(latest, item.observedAt), observedAt),
+    }));
+    const entries = documents.map(({ entry }) => entry);
+    await this.#settle(
+      intent,
+      archive ? await this.#claim(archive, intent, entries) : entries,
+      archive,
+      skipped,
+      change,
+    );
+  }
+
+  record(rows: LedgerRow[], change?: CheckpointChange): Promise<void> {
+    return recordRows(this.stored, rows, change);
+  }
+
+  /** Finishes the batches that earlier runs began. What no archive has is left in the queue, to be fetched again. */
+  async finishIntents(): Promise<void> {
+    for (const intent of this.stored.checkpoint.pending) {
+      this.context.state.log.info({ batch: intent.key, items: intent.items.length }, "Finishing an interrupted batch");
+      await this.context.oneBatchAtATime(() => this.#finish(intent));
+    }
+  }
+
+  /** Sends each sink that is up the batches that it missed, oldest first, from an archive. */
+  async payDebts(): Promise<void> {
+    const debts = this.#debts(this.stored.checkpoint);
+    if (JSON.stringify(debts) !== JSON.stringify(this.stored.checkpoint.owed))
+      await this.record([], () => ({ owed: debts }));
+    for (const target of this.sinks.targets) {
+      for (const key of debts[target.id] ?? []) {
+        if (!target.failure) await this.context.oneBatchAtATime(() => this.#pay(target, key));
+      }
+    }
+  }
+
+  /** Offers queued documents to the sinks that lack them, and to no other. */
+  async resend({ documents, skipped }: Commit, refused: Omit<Refused, "observedAt">): Promise<void> {
+    const batch = { key: refused.batch, entries: documents.map(({ entry }) => entry) };
+    const refusals: Refusals = new Map();
+    for (const id of this.sinks.resolve(refused.sinks)) {
+      const target = this.sinks.named(id);
+      const absent = (_: Entry, index: number): Rejection => ({ index, reason: "it is not among the job's sinks" });
+      noteRefusals(refusals, batch, id, target ? await this.fill(target, batch) : batch.entries.map(absent));
+    }
+    await this.record([...documents.map((document) => this.#rowAfter(document, batch.key, refusals)), ...skipped]);
+    const arrived = documents.filter(({ entry }) => !refusals.has(entry)).map(({ item }) => item);
+    this.context.tally.delivered(this.project, arrived);
+  }
+
+  /** Sends documents that other sinks have already. An archive gets only those that it lacks in the whole partition. */
+  fill(target: Target, batch: Batch): Promise<Rejection[]> {
+    return using(target, async () => {
+      if (!isArchive(target.sink)) return this.#write(target, batch);
+      const contents = await this.contentsOf(target.sink);
+      const entries = batch.entries.filter((entry) => !contents.has(entry) && !contents.contradicts(entry));
+      await this.#write(target, { ...batch, compression: this.context.job.compression, entries });
+      contents.add(entries);
+      return [];
+    });
+  }
+
+  /** Read once. From then on it follows this writer's own changes. */
+  async contentsOf(archive: Archive): Promise<Contents> {
+    const contents = this.#contents.get(archive) ?? (await Contents.of(archive, this.stored.partition, this.#signal));
+    this.#contents.set(archive, contents);
+    return contents;
+  }
+
+  /** A batch under today's settings, from the first archive that is up and is not owed it. */
+  async readArchived(key: string): Promise<Entry[] | undefined> {
+    const debts = this.#debts(this.stored.checkpoint);
+    for (const archive of this.sinks.archives.filter(({ id }) => !debts[id]?.includes(key))) {
+      const entries = await unlessDown(archive, () => readBatch(archive.sink, key, this.#signal));
+      if (entries) return entries.map((entry) => this.refresh(entry));
+    }
+    return undefined;
+  }
+
+  /** Protects and maps an archived document again, so that an old `--secrets keep` cannot leak and old news is no alert. */
+  refresh(entry: Entry): Entry {
+    return toEntry(this.context.job.normalizer.renormalize(objectOf(parseJson(entry.json)), this.context.now()));
+  }
+
+  /** Finds the rows of these documents. */
+  async rowsOf(entries: Entry[]): Promise<(entry: Entry) => LedgerRow | undefined> {
+    const find = await this.stored.ledger.lookup(spanOf(entries.map((entry) => dateOf(entry, this.#month))));
+    return (entry) => find(stampKey(entry, this.#month));
+  }
+
+  /** The row of an archived document that these sinks still lack: delivered only if there is none. */
+  rowLacking(entry: Entry, key: string, sinks: string[], reason?: string): LedgerRow {
+    if (sinks.length === 0) return archivedRow(entry, this.#month);
+    const item = itemOfEntry(entry, this.stored.partition);
+    const row = reason === undefined ? pendingRow(item) : failedRow(item, reason, this.context.now());
+    return { ...row, refused: { sinks, batch: batchKeyOf(key), observedAt: entry.observedAt } };
+  }
+
+  async #finish(intent: Intent): Promise<void> {
+    const own = this.sinks.archives.find((archive) => archive === this.sinks.named(intent.archive));
+    const archive = own ?? this.sinks.archives.find(({ failure }) => !failure);
+    // Only the intent's own archive can prove that a document went nowhere.
+    const items = own ? intent.items : intent.items.map((item) => ({ ...item, exposed: true }));
+    if (!archive) return this.#settle({ ...intent, items }, [], undefined);
+    const elsewhere = own ? undefined : await this.readArchived(intent.key);
+    // The key is taken even with nothing, so that a stalled run that wakes cannot write under it.
+    const entries = await this.#claim(archive, intent, elsewhere ?? []);
+    const refreshed = entries.map((entry) => this.refresh(entry));
+    await this.#settle({ ...intent, items }, elsewhere ?? refreshed, elsewhere ? undefined : archive);
+  }
+
+  /** Whatever stands under the key in the intent's archive is the batch, even if another run wrote it first. */
+  async #claim(archive: Target<Archive>, { key, compression }: Intent, entries: Entry[]): Promise<Entry[]> {
+    return (await using(archive, () => claimKey(archive.sink, { key, compression, entries }, this.#signal))).entries;
+  }
+
+  /** Writes a batch to every sink but the archive that `has` it, and moves the intent's items into the ledger. */
+  async #settle(
+    intent: Intent,
+    entries: Entry[],
+    has: Target | undefined,
+    skipped: LedgerRow[] = [],
+    change?: CheckpointChange,
+  ): Promise<void> {
+    const { key, compression, items } = intent;
+    const done = this.sinks.resolve(intent.done);
+    const targets = this.sinks.targets.filter((target) => target !== has && !done.includes(target.id));
+    const { refusals, owed } = await this.#deliver({ key, compression, entries }, targets);
+
+    const byKey = new Map(entries.map((entry) => [stampKey(entry, this.#month), entry]));
+    const arrived: Item[] = [];
+    const rows = items.map((item) => {
+      const entry = byKey.get(summaryKey(item.summary));
+      if (entry && !refusals.has(entry)) arrived.push(item);
+      if (entry) return this.#rowAfter({ item, entry }, key, refusals);
+      const refused = { sinks: targets.map(({ id }) => id), batch: key, observedAt: item.observedAt };
+      return done.length > 0 ? { ...pendingRow(item), refused } : pendingRow(item);
+    });
+    await this.record([...skipped, ...rows], (checkpoint) => {
+      const debts = this.#debts(checkpoint);
+      for (const id of owed) debts[id] = [...(debts[id] ?? []), key];
+      return { ...change?.(checkpoint), owed: debts, pending: checkpoint.pending.filter((other) => other.key !== key) };
+    });
+    this.context.tally.delivered(this.project, arrived);
+  }
+
+  /** With an archive, a sink that is down is owed the batch. Without one, its failure leaves the intent open. */
+  async #deliver(batch: Batch, targets: Target[]): Promise<{ refusals: Refusals; owed: string[] }> {
+    const refusals: Refusals = new Map();
+    const owed: string[] = [];
+    const done: string[] = [];
+    const debts = this.#debts(this.stored.checkpoint);
+    for (const target of batch.entries.length > 0 ? targets : []) {
+      // A sink with a debt gets its batches in order, so this one waits behind the others.
+      const rejections = debts[target.id] ? undefined : await unlessDown(target, () => this.#write(target, batch));
+      if (rejections) noteRefusals(refusals, batch, target.id, rejections, target.sink.name);
+      else if (this.sinks.archives.length > 0) owed.push(target.id);
+      else return this.#leaveOpen(batch.key, done, target.failure);
+      if (rejections?.length === 0) done.push(target.id);
+    }
+    return { refusals, owed };
+  }
+
+  async #leaveOpen(key: string, done: string[], failure: unknown): Promise<never> {
+    const noteDone: CheckpointChange = ({ pending }) => ({
+      pending: pending.map((intent) => (intent.key === key ? { ...intent, done } : intent)),
+    });
+    // Losing this note only repeats the batch in a sink that is at-least-once anyway.
+    if (done.length > 0) await this.stored.lease.update(noteDone).catch(() => {});
+    throw failure;
+  }
+
+  async #write({ sink }: Target, batch: Batch): Promise<Rejection[]> {
+    if (!isArchive(sink)) return batch.entries.length > 0 ? sink.write(batch, this.#signal) : [];
+    await topUp(sink, batch, this.#month, this.#signal);
+    return [];
+  }
+
+  #rowAfter({ item, entry }: Document, key: string, refusals: Refusals): LedgerRow {
+    const refusal = refusals.get(entry);
+    if (!refusal) return deliveredRow(item);
+    const row = failedRow({ ...item, exposed: true }, refusal.reason, this.context.now());
+    const refused = { sinks: refusal.sinks, batch: key, observedAt: item.observedAt };
+    return this.context.tally.queued(this.project, { ...row, refused });
+  }
+
+  async #pay(target: Target, key: string): Promise<void> {
+    const { tally } = this.context;
+    const entries = await this.readArchived(key);
+    if (!entries && this.sinks.archives.some((archive) => archive !== target && archive.failure)) return;
+    if (!entries)
+      tally.warn(`No archive has ${key}, which ${target.sink.name} was owed. Run: breachpipe verify --repair`);
+    const batch = { key, entries: entries ?? [] };
+    const rejections = await unlessDown(target, () => this.fill(target, batch));
+    if (!rejections) return;
+
+    const rowOf = await this.rowsOf(rejections.flatMap(({ index }) => batch.entries[index] ?? []));
+    const rows = rejections.flatMap(({ index, reason }) => {
+      const entry = batch.entries[index];
+      const row = entry && rowOf(entry);
+      // A later revision takes the place of this one.
+      if (!entry || row?.revision !== entry.revision) return [];
+      const sinks = [...new Set([...(row.refused?.sinks ?? []), target.id])];
+      return tally.queued(
+        this.project,
+        this.rowLacking(entry, key, sinks, `${target.sink.name} refused it: ${reason}`),
+      );
+    });
+    await this.record(rows, (checkpoint) => {
+      const { [target.id]: keys = [], ...others } = this.#debts(checkpoint);
+      const left = keys.filter((other) => other !== key);
+      return { owed: left.length > 0 ? { ...others, [target.id]: left } : others };
+    });
+  }
+
+  /** The checkpoint's debts, under the ids of today's sinks. */
+  #debts({ owed }: Checkpoint): Checkpoint["owed"] {
+    const debts: Checkpoint["owed"] = {};
+    for (const [stored, keys] of Object.entries(owed)) {
+      for (const id of this.sinks.resolve([stored])) debts[id] = [...new Set([...(debts[id] ?? []), ...keys])];
+    }
+    return debts;
+  }
+}
+
+export function noteRefusals(refusals: Refusals, batch: Batch, id: string, rejections: Rejection[], name = id): void {
+  for (const { index, reason } of rejections) {
+    const entry = batch.entries[index];
+    if (!entry) continue;
+    const refusal = refusals.get(entry) ?? { sinks: [], reason: `${name} refused it: ${reason}` };
+    refusals.set(entry, { ...refusal, sinks: [...refusal.sinks, id] });
+  }
+}

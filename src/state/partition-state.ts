@@ -1,0 +1,42 @@
+import { type Checkpoint, type Claim, storedCheckpoint } from "./checkpoint.js";
+import { Lease } from "./lease.js";
+import { Ledger } from "./ledger.js";
+import type { Partition } from "./partition.js";
+import type { ProjectRecord } from "./project.js";
+import { damaged, type State, type StateValue } from "./value.js";
+
+/** One partition's checkpoint, ledger and lease. Anyone may read it; only a PartitionWriter changes its ledger. */
+export class PartitionState {
+  readonly stored: StateValue<Checkpoint>;
+  readonly lease: Lease;
+  readonly ledger: Ledger;
+
+  constructor(
+    private readonly state: State,
+    readonly partition: Partition,
+    readonly record: ProjectRecord,
+    claim: Omit<Claim, "owner">,
+  ) {
+    this.stored = storedCheckpoint(state, partition);
+    this.lease = new Lease(state, this.stored, { ...claim, owner: state.writer });
+    this.ledger = new Ledger(state, partition, this.stored);
+  }
+
+  /** As last read or written here. */
+  get checkpoint(): Checkpoint {
+    return this.lease.checkpoint;
+  }
+
+  /** Changes whenever the ledger does, or is about to. */
+  get ledgerVersion(): string {
+    const { segments, pending } = this.checkpoint;
+    return [...segments.map(({ name }) => name), ...pending.map(({ key }) => key)].join();
+  }
+
+  /** A checkpoint that has gone is an error: starting it afresh would double its month. */
+  async read(): Promise<this> {
+    const mustExist = this.record.value.months.includes(this.partition.month);
+    if (!(await this.stored.read()) && mustExist) throw damaged(this.state, this.stored.key, "is missing");
+    return this;
+  }
+}
