@@ -16,7 +16,7 @@ export async function play(scenario: Scenario, trace?: (line: string) => void) {
     await end(history);
     checkSinks(history);
   } catch (error) {
-    violation = error instanceof Violation ? error : new Violation("Thrown", error.stack);
+    violation = error instanceof Violation ? error : new Violation("Thrown", error.stack.split("\n", 4).join(" "));
   }
   const faults = history.runs.flatMap(({ process }) => process.struck);
   const kinds = [...faults, ...history.world.service.lies].map(({ kind }) => kind);

@@ -37,7 +37,7 @@ it.skipIf(single)(`keeps the guarantees in ${runs} random histories`, { timeout:
   }
   console.info(`Of ${runs} histories, so many had each of these:`, JSON.stringify(occurred));
   const report = [...groupBy(failures, ({ violation }) => violation.kind).values()].map(
-    (same) => `${same.length} x ${same[0].violation.message} (histories ${same.slice(0, 12).map(({ seed }) => seed)})`,
+    (same) => `${same.length} x [${same.slice(0, 12).map(({ seed }) => seed)}] ${same[0].violation.message}`,
   );
   if (report.length > 0) expect.fail(`To see one, set SIMULATION_HISTORY to its number.\n${report.join("\n")}`);
   const expected = [...Object.keys({ ...COMMANDS, ...HAPPENINGS }), ...FAULTS, ...LIES, ...SITUATIONS];

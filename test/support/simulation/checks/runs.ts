@@ -95,8 +95,9 @@ async function demandDelivered(history: History, run: Run, sinks: SinkName[], ki
 
 /** Guarantees 1 and 7. */
 async function completeMeansComplete(history: History, run: Run) {
-  if (isComplete(run) || run.result.reason === "items")
-    await demandDelivered(history, run, run.sinks, "Lost by a complete run");
+  // Failed items name the outcome of a run that was also stopped.
+  const gotThrough = run.result.reason === "items" && !run.step.budget && isSound(run) && isAlone(history, run);
+  if (isComplete(run) || gotThrough) await demandDelivered(history, run, run.sinks, "Lost by a complete run");
 }
 
 /** Guarantee 7: a wrong clock and a vanished project do not pass in silence. */
@@ -280,9 +281,10 @@ async function replayCopiesWhatItWasAskedTo(history: History, run: Run) {
   for (const { id, revision, observedAt } of before.contents[step.source].filter(({ id }) => isChosen(id, before))) {
     for (const sink of targets) {
       history.seen.add(`a replay into the ${sink}`);
+      // An index keeps only the newest document. And two states number revisions apart, so only time can compare theirs.
+      const laterWillDo = sink === "index" || history.foreign.has(id);
       const isIt = (entry) =>
-        entry.id === id &&
-        (isArchive(sink) ? entry.revision === revision : entry.revision >= revision || entry.observedAt >= observedAt);
+        entry.id === id && (entry.revision === revision || (laterWillDo && entry.observedAt >= observedAt));
       const isThere =
         after.contents[sink].some(isIt) ||
         (sink === "index" && (history.dropped.has(id) || (await after.queue()).has(id)));
