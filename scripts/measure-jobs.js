@@ -54,9 +54,11 @@ async function withHistory({ projects, eventsPerMonth }, flags, use) {
 
 async function requestsFor(size) {
   return withHistory(size, ["--sink=findings"], async (run) => {
+    await run("reconcile-all");
     await run("sync");
-    await run("reconcile");
-    return { ...size, sync: (await run("sync")).requests, reconcile: (await run("reconcile")).requests };
+    const requests = {};
+    for (const job of ["sync", "reconcile", "reconcile-all"]) requests[job] = (await run(job)).requests;
+    return { ...size, ...requests };
   });
 }
 
@@ -77,7 +79,7 @@ if (flags.length > 0) console.table(await withHistory({ projects: 10, eventsPerM
 else {
   const rows = [];
   for (const projects of [1, 10]) {
-    for (const eventsPerMonth of [50, 500, 5000]) rows.push(await requestsFor({ projects, eventsPerMonth }));
+    for (const eventsPerMonth of [50, 500, 2000]) rows.push(await requestsFor({ projects, eventsPerMonth }));
   }
   console.table(rows);
 }

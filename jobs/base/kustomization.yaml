@@ -5,6 +5,7 @@ resources:
   - service-account.yaml
   - sync.yaml
   - reconcile.yaml
+  - reconcile-all.yaml
   - backfill.yaml
 patches:
   - path: pod.yaml

@@ -1,4 +1,4 @@
-# What all three CronJobs share.
+# What all the CronJobs share.
 apiVersion: batch/v1
 kind: CronJob
 metadata:

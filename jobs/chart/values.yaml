@@ -61,6 +61,12 @@ jobs:
     suspend: false
     maxRuntimeMinutes: 60
     attempts: 3
+  # Brings late, changed and undated findings, as far back as the history has been loaded.
+  reconcileAll:
+    schedule: "10 6 * * 0"
+    suspend: false
+    maxRuntimeMinutes: 120
+    attempts: 3
   # Never scheduled. Start it with: kubectl create job backfill-1 --from=cronjob/breachpipe-backfill
   backfill:
     shards: 4

@@ -18,7 +18,7 @@ import { startSplunk } from "../support/splunk.js";
 const JOBS = join(import.meta.dirname, "../../jobs");
 const OVERLAYS = readdirSync(join(JOBS, "overlays"));
 const CHART = join(JOBS, "chart");
-const JOB_NAMES = ["backfill", "reconcile", "sync"];
+const JOB_NAMES = ["backfill", "reconcile", "reconcile-all", "sync"];
 const DAY_MS = 86_400_000;
 
 const helmFolder = await installed("helm", ["kubernetes-helm"]);
@@ -326,8 +326,8 @@ describe.skipIf(!kubernetes || !helmFolder)("the manifests", () => {
     });
   }
 
-  it.skipIf(!s3Endpoint)("backfill every event exactly once in four pods, one stopped and replaced", async () => {
-    const history = { events: 1200, projects: 3, from: Date.now() - 400 * DAY_MS };
+  it.skipIf(!s3Endpoint)("backfill each event once in four pods, one replaced, and then bring late ones", async () => {
+    const history = { events: 600, projects: 3, from: Date.now() - 400 * DAY_MS };
     const [sandbox, bucket] = await Promise.all([testSandbox(history), s3()]);
     const { start, pending, runPod, ends } = await deploy("s3", sandbox, bucket);
     await start("backfill");
@@ -352,7 +352,14 @@ describe.skipIf(!kubernetes || !helmFolder)("the manifests", () => {
     expect(status.completedIndexes).toBe("0-3");
     expect(status).not.toHaveProperty("failed");
     expect(sortedIds(await bucket.documents())).toEqual(sortedIds(sandbox.summaries()));
-    expect(sandbox.counts.detail).toBe(1200);
+    expect(sandbox.counts.detail).toBe(600);
+
+    // Older than everything that the backfill found, and without a date.
+    for (const date of [Date.now() - 900 * DAY_MS, null]) sandbox.addEvent({ date });
+    await start("reconcile-all");
+    expect(await runPod((await pending(1))[0])).toMatchObject({ code: 0 });
+    expect(sortedIds(await bucket.documents())).toEqual(sortedIds(sandbox.summaries()));
+    expect(sandbox.counts.detail).toBe(602);
   });
 
   it.each([

@@ -3,6 +3,7 @@
 {{- $argsOf := dict
   "sync" (list "sync")
   "reconcile" (list "reconcile" (printf "--from=%s" $jobs.reconcile.from))
+  "reconcileAll" (list "reconcile" "--undated")
   "backfill" (list "backfill" (printf "--shard=$(JOB_COMPLETION_INDEX)/%d" (int $jobs.backfill.shards)))
 }}
 {{- range $name, $args := $argsOf }}
@@ -14,7 +15,7 @@
 apiVersion: batch/v1
 kind: CronJob
 metadata:
-  name: {{ include "breachpipe.fullname" $ }}-{{ $name }}
+  name: {{ include "breachpipe.fullname" $ }}-{{ kebabcase $name }}
   labels: {{- include "breachpipe.labels" $ | nindent 4 }}
 spec:
   {{- if eq $name "backfill" }}
