@@ -34,6 +34,8 @@ spec:
                 - { name: BREACHPIPE_CONFIG, value: /etc/breachpipe/breachpipe.yaml }
                 - { name: BREACHPIPE_TOKEN_FILE, value: /run/secrets/breachpipe/token }
                 - { name: BREACHPIPE_TERMINATION_LOG, value: /dev/termination-log }
+                # Must match the schedule in sync.yaml. From it, the other jobs know how much quota to leave to sync.
+                - { name: BREACHPIPE_SYNC_EVERY, value: 30m }
               terminationMessagePolicy: FallbackToLogsOnError
               # The image limits the heap to 256 MiB, which leaves room for the rest of the process.
               resources:

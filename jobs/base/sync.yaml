@@ -3,6 +3,7 @@ kind: CronJob
 metadata:
   name: breachpipe-sync
 spec:
+  # Change BREACHPIPE_SYNC_EVERY in pod.yaml with it.
   schedule: "*/30 * * * *"
   startingDeadlineSeconds: 900
   jobTemplate:

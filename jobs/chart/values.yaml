@@ -50,7 +50,7 @@ persistence:
 timeZone: Etc/UTC
 jobs:
   sync:
-    # Minutes that divide an hour, or hours that divide a day.
+    # Gives the schedule, and --sync-every in all jobs. Minutes that divide an hour, or hours that divide a day.
     every: 30m
     suspend: false
     maxRuntimeMinutes: 10

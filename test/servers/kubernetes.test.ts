@@ -93,6 +93,7 @@ describe.skipIf(!helmFolder)("the chart", () => {
   it.each([
     [{ config: { sink: "" } }, /Set config.sink/],
     [{ image: { repository: "" } }, /Set image.repository/],
+    [{ config: { "sync-every": "1h" } }, /Set jobs.sync.every/],
     [{ existingSecrets: "typo" }, /existingSecrets/],
     [{ secretFiles: { BREACHPIPE_TOKEN: "tulip" } }, /BREACHPIPE_TOKEN/],
     [{ proxy: { url: "http://kim:tulip@proxy.example" } }, /proxy.url/],
@@ -143,9 +144,10 @@ describe.skipIf(!helmFolder)("the chart", () => {
     ["15m", "*/15 * * * *"],
     ["2h", "0 */2 * * *"],
     ["1d", "0 0 * * *"],
-  ])("schedules a sync every %s", async (every, schedule) => {
+  ])("schedules a sync every %s, and tells every job", async (every, schedule) => {
     const jobs = cronJobsIn(await template(example("s3"), `--set=jobs.sync.every=${every}`));
     expect(jobs.sync.schedule).toBe(schedule);
+    expect(Object.values(jobs).map((job) => envOf(job).BREACHPIPE_SYNC_EVERY)).toEqual(JOB_NAMES.map(() => every));
   });
 });
 

@@ -35,6 +35,7 @@ spec:
       env:
         - { name: BREACHPIPE_CONFIG, value: /etc/breachpipe/breachpipe.yaml }
         - { name: BREACHPIPE_TERMINATION_LOG, value: /dev/termination-log }
+        - { name: BREACHPIPE_SYNC_EVERY, value: {{ $values.jobs.sync.every }} }
         {{- range $variable, $key := $values.secretFiles }}
         {{- if $key }}
         - { name: {{ $variable }}, value: /run/secrets/breachpipe/{{ $key }} }
