@@ -6,6 +6,7 @@ resources:
   - sync.yaml
   - reconcile.yaml
   - reconcile-all.yaml
+  - prune.yaml
   - backfill.yaml
 patches:
   - path: pod.yaml

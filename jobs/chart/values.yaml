@@ -67,6 +67,12 @@ jobs:
     suspend: false
     maxRuntimeMinutes: 120
     attempts: 3
+  # Deletes findings for good. It needs config.retention, and the right to delete.
+  prune:
+    schedule: "10 0 * * *"
+    suspend: true
+    maxRuntimeMinutes: 60
+    attempts: 3
   # Never scheduled. Start it with: kubectl create job backfill-1 --from=cronjob/breachpipe-backfill
   backfill:
     shards: 4

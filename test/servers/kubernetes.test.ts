@@ -18,7 +18,7 @@ import { startSplunk } from "../support/splunk.js";
 const JOBS = join(import.meta.dirname, "../../jobs");
 const OVERLAYS = readdirSync(join(JOBS, "overlays"));
 const CHART = join(JOBS, "chart");
-const JOB_NAMES = ["backfill", "reconcile", "reconcile-all", "sync"];
+const JOB_NAMES = ["backfill", "prune", "reconcile", "reconcile-all", "sync"];
 const DAY_MS = 86_400_000;
 
 const helmFolder = await installed("helm", ["kubernetes-helm"]);
@@ -378,6 +378,26 @@ describe.skipIf(!kubernetes || !helmFolder)("the manifests", () => {
     const described = await kubectl(["describe", "pod", pod.metadata.name]);
     expect(described).toMatch(said);
     expect(described).not.toContain(sandbox.token);
+  });
+
+  it.skipIf(!openSearchUrl)("ship prune suspended, and with it delete what is older than the retention", async () => {
+    const sandbox = await testSandbox();
+    const recent = sandbox.summaries();
+    sandbox.addEvent({ date: Date.now() - 80 * DAY_MS });
+    const index = await elasticsearch();
+    const { documents } = index;
+    const { kubectl, get, start, pending, runPod } = await deploy("elasticsearch", sandbox, index);
+    const { items } = await get("cronjobs");
+    const suspended = items.filter(({ spec }) => spec.suspend).map(({ metadata }) => metadata.name);
+    expect(suspended).toEqual(["breachpipe-backfill", "breachpipe-prune"]);
+
+    await start("reconcile");
+    await runPod((await pending(1))[0]);
+    expect(await documents()).toHaveLength(recent.length + 1);
+    await kubectl(["set", "env", "cronjob/breachpipe-prune", "BREACHPIPE_RETENTION=40d"]);
+    await start("prune");
+    expect(await runPod((await pending(1))[0])).toMatchObject({ code: 0 });
+    expect(sortedIds(await documents())).toEqual(sortedIds(recent));
   });
 
   it("run another command through the manual's shell function", async () => {

@@ -4,6 +4,7 @@
   "sync" (list "sync")
   "reconcile" (list "reconcile" (printf "--from=%s" $jobs.reconcile.from))
   "reconcileAll" (list "reconcile" "--undated")
+  "prune" (list "prune" "--yes")
   "backfill" (list "backfill" (printf "--shard=$(JOB_COMPLETION_INDEX)/%d" (int $jobs.backfill.shards)))
 }}
 {{- range $name, $args := $argsOf }}
