@@ -12,8 +12,7 @@ const built = (path) => JSON.stringify(new URL(`../../dist/${path}`, import.meta
 /** Runs `body` in another process, on the built back ends. `shell` is the command line around it. */
 function run(location, body, shell = 'exec "$@"') {
   const script = `
-    import { openSink, openStore } from ${built("sinks/open.js")};
-    import { openStore } from ${built("state/stores/open.js")};
+    import { openSink, openStore } from ${built("destinations/open.js")};
     const location = ${JSON.stringify(location)};
     const entries = Array(2000).fill(${JSON.stringify(entryOf(1))});
     const { signal } = new AbortController();
