@@ -9,13 +9,13 @@ const FIXTURES = fileURLToPath(new URL("../fixtures/poisoned", import.meta.url))
 const PROJECT = { id: "5b0c8a52-7f3e-4d19-9a64-2e1d7c0b3f85", name: "Poisoned" };
 const WRITTEN_AT = Date.parse("2026-03-10T12:00:00Z");
 
-/** A copy of the state, `days` after it was written. The service has 20 events, in the `span` days before now. */
-async function openCopy(name, { days, span }) {
+/** A copy of the state, `days` after it was written. The service has 20 events, in the `span` days before `end`. */
+async function openCopy(name, { days, span, end = WRITTEN_AT + days * DAY }) {
   const clock = testClock(WRITTEN_AT + days * DAY);
   const feed = await openFeed({ projects: 0, events: 0, clock });
   cpSync(join(FIXTURES, name), join(feed.place.url, "state"), { recursive: true });
   feed.sandbox.addProject(PROJECT);
-  for (let n = 0; n < 20; n++) feed.sandbox.addEvent({ date: clock.now() - ((n + 0.5) / 20) * span * DAY });
+  for (let n = 0; n < 20; n++) feed.sandbox.addEvent({ date: end - ((n + 0.5) / 20) * span * DAY });
   return feed;
 }
 
@@ -34,7 +34,12 @@ it("a state that one sync covered a year ahead shows its lag, and is listed agai
 });
 
 it.each(["backfill", "backfill --from 2025-01-01"])("%s loads what one empty reply wrote off", async (line) => {
-  const { sandbox, place, complete } = await openCopy("empty-reply", { days: 1, span: 400 });
+  // The month in which the state was written was listed by itself, and truthfully.
+  const { sandbox, place, complete } = await openCopy("empty-reply", {
+    days: 1,
+    span: 400,
+    end: Date.parse("2026-03-01"),
+  });
   await complete(line);
   await expectHolds(place, sandbox.summaries());
 });

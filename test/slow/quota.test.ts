@@ -14,7 +14,7 @@ describe("--sync-every", () => {
   it.each(["backfill", "reconcile"])("makes %s leave what sync needs, and say when it can go on", async (command) => {
     const quota = { limit: 500, windowMs: 10 * HOUR };
     const { sandbox, run } = await openFeed({ events: 500, switches: { quota } });
-    const { delivered, retry_at } = expectExit(await run(`${command} --sync-every 10m`), 69, "quota");
+    const { delivered, retry_at } = expectExit(await run(`${command} --from 30d --sync-every 10m`), 69, "quota");
     // At least 59 more syncs, each of which lists the projects and then each of the two.
     expect(quota.limit - sandbox.counts.total).toBeGreaterThanOrEqual(59 * 3);
     expect(delivered).toBeGreaterThan(0);
