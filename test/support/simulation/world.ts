@@ -1,4 +1,4 @@
-import type { Batch, Entry } from "../../../src/destinations/sink.js";
+import type { Entry } from "../../../src/destinations/sink.js";
 import { SinkError } from "../../../src/errors.js";
 import { createNormalizer } from "../../../src/findings/normalizer.js";
 import { silentLog } from "../../../src/runtime.js";
@@ -6,6 +6,7 @@ import { DAY_MS } from "../../../src/time.js";
 import { type Fault, Process } from "./process.js";
 import { seededRandom } from "./random.js";
 import { guid, ModelService, short } from "./service.js";
+import { archive, index, stream } from "./sinks.js";
 import { VirtualTime } from "./time.js";
 
 export const START = Date.parse("2026-03-02T12:00:00Z");
@@ -29,6 +30,7 @@ export class World {
   service = new ModelService();
   values: Values = new Map();
   archives = { archive: new Map<string, Entry[]>(), mirror: new Map<string, Entry[]>() };
+  notes = { archive: new Map<string, string>(), mirror: new Map<string, string>() };
   index = new Map<string, Entry>();
   stream: { entry: Entry; by: Process }[] = [];
   /** Every document that a sink stored, in order. */
@@ -111,45 +113,8 @@ export class World {
       this.writes.push({ sink, entry, by: process });
       process.trace?.(`  ${sink} stores ${short(entry.id)}v${versionOf(entry)} as revision ${entry.revision}`);
     };
-    const methods = isArchive(sink)
-      ? this.#archive(this.archives[sink], call, note)
-      : this.#sink(sink, process, call, note);
+    const methods = { archive, mirror: archive, index, stream }[sink](this, sink, { call, note, by: process });
     return { name, check, close: nothing, ...methods };
-  }
-
-  #sink(sink: SinkName, by: Process, call, note) {
-    const append = (entry: Entry) => {
-      this.stream.push({ entry, by });
-      note(entry);
-      return [];
-    };
-    const upsert = (entry: Entry, index: number) => {
-      if (this.service.events.find(({ id }) => id === entry.id)?.refused) return [{ index, reason: "mapping" }];
-      if (entry.observedAt < (this.index.get(entry.id)?.observedAt ?? 0)) return [];
-      this.index.set(entry.id, entry);
-      note(entry);
-      return [];
-    };
-    const write = ({ entries }: Batch) => call("write", () => entries.flatMap(sink === "index" ? upsert : append));
-    const lookup = (ids: string[]) => call("lookup", () => ids.flatMap((id) => this.index.get(id) ?? []));
-    return sink === "index" ? { write, lookup } : { write };
-  }
-
-  #archive(objects: Map<string, Entry[]>, call, note) {
-    const create = ({ key, entries }: Batch) => {
-      if (objects.has(key)) return false;
-      objects.set(key, entries);
-      entries.forEach(note);
-      return true;
-    };
-    return {
-      create: (batch: Batch) => call(`create ${batch.key}`, () => create(batch)),
-      read: (key: string) =>
-        call(`read ${key}`, () => (objects.has(key) ? { key, entries: objects.get(key) } : undefined)),
-      async *keys(prefix: string) {
-        yield* await call("keys", () => [...objects.keys()].filter((key) => key.startsWith(prefix)).sort());
-      },
-    };
   }
 
   #store(process: Process, values: Values) {
@@ -169,6 +134,11 @@ export class World {
       put: (key: string, text: string, version?: string) =>
         process.operate("state", `put ${key}`, () => put(key, text, version)),
       delete: (key: string) => process.operate("state", `delete ${key}`, () => void values.delete(key)),
+      async *list(prefix: string) {
+        yield* await process.operate("state", `list ${prefix}`, () =>
+          [...values.keys()].filter((key) => key.startsWith(prefix)),
+        );
+      },
     };
   }
 }

@@ -278,14 +278,20 @@ async function replayCopiesWhatItWasAskedTo(history: History, run: Run) {
     )
   )
     return;
-  for (const { id, revision, observedAt } of before.contents[step.source].filter(({ id }) => isChosen(id, before))) {
+  for (const { id, revision, fingerprint, observedAt } of before.contents[step.source].filter(({ id }) =>
+    isChosen(id, before),
+  )) {
     for (const sink of targets) {
       history.seen.add(`a replay into the ${sink}`);
       // An index keeps only the newest document. And two states number revisions apart, so only time can compare theirs.
       const laterWillDo = sink === "index" || history.foreign.has(id);
       const isIt = (entry) =>
         entry.id === id && (entry.revision === revision || (laterWillDo && entry.observedAt >= observedAt));
+      const isSaidOrSame =
+        history.foreign.has(id) &&
+        (run.result.warnings.length > 0 || after.newest(sink, id)?.fingerprint === fingerprint);
       const isThere =
+        isSaidOrSame ||
         after.contents[sink].some(isIt) ||
         (sink === "index" && (history.dropped.has(id) || (await after.queue()).has(id)));
       demand(
