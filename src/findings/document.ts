@@ -1,4 +1,4 @@
-import type { JsonObject } from "../json.js";
+import { isObject, type JsonObject } from "../json.js";
 import { Draft } from "./draft.js";
 import { EVENT_TYPES } from "./event-types.js";
 import {
@@ -11,8 +11,8 @@ import {
 } from "./families/family.js";
 import { ECS_VERSION, MAX_LIST_LENGTH, SCHEMA_VERSION } from "./fields.js";
 import type { PostFacts } from "./post-text.js";
-import { isHashed, keyedHash, type SecretsMode } from "./secrets/guard.js";
-import type { Protected, Treatment } from "./secrets/treatments.js";
+import { isHashed, keyedHash, MASK, type SecretsMode } from "./secrets/guard.js";
+import { type Protected, protect, type Treatment } from "./secrets/treatments.js";
 import { clip, lower, objectOf, textOf } from "./values.js";
 
 /** What a document is made from: a finding, or an earlier document, from which fields may have been dropped. */
@@ -59,16 +59,26 @@ const MAX_RELATED_OWN_NAMES = 1000;
 export const familyOf = (type: string): Family => TYPES.get(type)?.family ?? UNKNOWN_FAMILY;
 export const treatmentOf = (type: string): Treatment => TREATMENTS.get(type) ?? UNKNOWN_TREATMENT;
 
-/** The summary's, or else the copy that some details have. */
-export const assetOf = (asset: unknown, detail: JsonObject): JsonObject =>
-  objectOf(objectOf(asset).value === undefined ? detail.asset : asset);
+export function credentialsIn(type: string, detail: unknown, asset: unknown): Credential[] {
+  if (!isObject(detail)) return [];
+  // Some details repeat the summary's asset.
+  return familyOf(type).credentials?.(detail, objectOf(objectOf(asset).value ? asset : detail.asset)) ?? [];
+}
 
-function messageOf(type: string, { detail, asset, exposure = {} }: Content, family: Family): string {
+/** A message names an alert, which more people see than the sink, so it has no secret under `keep` either. */
+function maskedForMessage(type: string, detail: JsonObject): JsonObject {
+  // No message quotes a list of secrets, and those can be long.
+  const quotable = Object.fromEntries(Object.entries(detail).filter(([, value]) => !Array.isArray(value)));
+  return { ...detail, ...protect(treatmentOf(type), quotable, MASK, credentialsIn(type, detail, undefined)).copy };
+}
+
+function messageOf(type: string, { secrets, detail, asset, exposure = {} }: Content, family: Family): string {
   const label = TYPES.get(type)?.label ?? `Finding of type ${type}`;
   const name = textOf(asset?.value);
-  const subject = (detail && family.subject?.(detail.copy, name, exposure)) ?? name;
-  // It becomes the name of an alert, so it is one line.
-  return clip(subject ? `${label}: ${subject}` : label, MAX_MESSAGE_LENGTH).replace(/[\s\p{Cc}\p{Cf}]+/gu, " ");
+  const source = detail && (secrets === "keep" ? maskedForMessage(type, detail.copy) : detail.copy);
+  const subject = (source && family.subject?.(source, name, exposure)) ?? name;
+  const message = clip(subject ? `${label}: ${subject}` : label, MAX_MESSAGE_LENGTH);
+  return /[^ -~]| {2}/.test(message) ? message.replace(/[\s\p{Cc}\p{Cf}]+/gu, " ").trim() : message.trim();
 }
 
 function mapEvent(facts: Facts, content: Content, family: Family, draft: Draft): void {
@@ -86,7 +96,7 @@ function mapEvent(facts: Facts, content: Content, family: Family, draft: Draft):
   draft.set("event.severity", severity ?? earlier.severity);
   draft.set("event.risk_score", severity ?? earlier.risk_score);
   draft.put("event.created", facts.created);
-  draft.set("message", messageOf(facts.type, content, family));
+  draft.put("message", messageOf(facts.type, content, family));
   draft.set("organization.id", facts.projectId);
   draft.set("organization.name", facts.projectName);
   draft.put("ecs.version", ECS_VERSION);
@@ -133,9 +143,10 @@ function mapPost(post: PostFacts, draft: Draft): void {
 }
 
 function mapUnknownFields({ extra, detail }: Content, draft: Draft): void {
+  if (!extra && !detail?.unknownFields.size) return;
   const paths = [
     ...Object.keys(extra ?? {}).map((key) => `extra.${key}`),
-    ...[...(detail?.unknownFields ?? [])].map((path) => `detail.${path}`),
+    ...[...(detail?.unknownFields ?? [])].sort().map((path) => `detail.${path}`),
   ];
   if (paths.length === 0) return;
   draft.put("nordstellar.unknown_field_count", paths.length);
@@ -148,9 +159,7 @@ export function buildDocument(facts: Facts, content: Content): JsonObject {
   const draft = new Draft();
   mapEvent(facts, content, family, draft);
   mapStamp(facts, content, draft);
-  if (detail && content.secrets === "hash") {
-    mapHashes(family.credentials?.(detail, assetOf(content.asset, detail)) ?? [], draft);
-  }
+  if (content.secrets === "hash") mapHashes(credentialsIn(facts.type, detail, content.asset), draft);
   if (detail) {
     if (family.startField) draft.set("event.start", detail[family.startField]);
     family.map(detail, draft);

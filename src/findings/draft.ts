@@ -1,6 +1,5 @@
 import { isObject, type JsonObject } from "../json.js";
-import { iso } from "../time.js";
-import { parseDate } from "./dates.js";
+import { iso, parseDate } from "../time.js";
 import { FIELDS, type Field, type FieldKind, MAX_KEYWORD_LENGTH, MAX_LIST_LENGTH, MAX_TEXT_LENGTH } from "./fields.js";
 import { clip, hostOf, ipOf, isNowhere, listOf, textOf } from "./values.js";
 
@@ -15,7 +14,9 @@ const READERS: Record<FieldKind, (value: unknown) => unknown> = {
   text: (value) => bounded(value, MAX_TEXT_LENGTH),
   date: (value) => {
     const time = parseDate(value);
-    return time === null ? undefined : iso(time);
+    if (time === null) return undefined;
+    // Printing a date is slow, and most come in the right form.
+    return typeof value === "string" && /^\S{10}T\S{8}\.\d{3}Z$/.test(value) ? value : iso(time);
   },
   ips: (value) => {
     const address = ipOf(value);

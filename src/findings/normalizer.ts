@@ -1,16 +1,15 @@
 import { createHmac } from "node:crypto";
 import { UsageError } from "../errors.js";
 import { isObject, type JsonObject } from "../json.js";
-import { iso } from "../time.js";
-import { parseDate } from "./dates.js";
-import { assetOf, buildDocument, type Content, type Facts, familyOf, treatmentOf } from "./document.js";
+import { parseDate } from "../time.js";
+import { buildDocument, type Content, credentialsIn, type Facts, familyOf, treatmentOf } from "./document.js";
 import { drop, dropMapped, planDrops } from "./drop-fields.js";
-import type { Credential, Exposure } from "./families/family.js";
+import { type Credential, cleanAsset, type Exposure } from "./families/family.js";
 import { isPost, ownNames, type PostFacts, withholdText } from "./post-text.js";
 import { type Guard, guardAfter, hashGuard, KEEP, MASK, type SecretsMode } from "./secrets/guard.js";
 import { type Protected, protect, unknown } from "./secrets/treatments.js";
 import type { Summary } from "./summary.js";
-import { objectOf, textOf } from "./values.js";
+import { objectOf, printTime, textOf } from "./values.js";
 
 export type { SecretsMode };
 
@@ -117,11 +116,15 @@ export function createNormalizer(options: NormalizerOptions): Normalizer {
   const withholds = options.postText === "withhold";
 
   /** `own` is what a document has under `nordstellar`, or will have, before it is protected. */
-  function protectContent(type: string, own: JsonObject, guard: Guard): Content {
-    const detail = protectDetail(type, own.detail, guard);
+  function protectContent(type: string, own: JsonObject, guard: Guard, found: Credential[]): Content {
+    const detail = protectDetail(type, own.detail, guard, found);
+    const asset = objectOf(own.asset);
     const content: Content = {
       secrets: guard.mode,
-      asset: { ...objectOf(own.asset) },
+      asset: {
+        type: asset.type,
+        value: typeof asset.value === "string" ? cleanAsset(asset.type, asset.value) : undefined,
+      },
       extra: isObject(own.extra) ? protect(unknown, own.extra, MASK).copy : undefined,
       exposure: { ...objectOf(own.exposure) },
     };
@@ -139,20 +142,19 @@ export function createNormalizer(options: NormalizerOptions): Normalizer {
     return content;
   }
 
-  function protectDetail(type: string, detail: unknown, guard: Guard): Protected | undefined {
+  function protectDetail(type: string, detail: unknown, guard: Guard, found: Credential[]): Protected | undefined {
     if (!isObject(detail)) return undefined;
     const treatment = treatmentOf(type);
-    const result = protect(treatment, detail, guard);
+    const result = protect(treatment, detail, guard, found);
     if (drops.detail.length === 0) return result;
     const { detail: rest } = drop({ detail: result.copy }, drops.detail);
     // Once more, so that the unknown fields, and any value whose label went, are as `replay` would find them.
     return isObject(rest) ? protect(treatment, rest, guardAfter(guard.mode, guard)) : undefined;
   }
 
-  function exposureOf(type: string, detail: unknown, asset: unknown, time: number): Exposure | undefined {
+  function exposureOf(type: string, detail: unknown, credentials: Credential[], time: number): Exposure | undefined {
     const family = familyOf(type);
     if (!isObject(detail) || !family.exposure) return undefined;
-    const credentials = family.credentials?.(detail, assetOf(asset, detail)) ?? [];
     const exposure = family.exposure(detail, credentials, { mode: guard.mode, time });
     const { passwordMinLength: minLength } = options;
     if (minLength && family.staffCount && exposure[family.staffCount] !== undefined) {
@@ -179,12 +181,13 @@ export function createNormalizer(options: NormalizerOptions): Normalizer {
   function normalize(finding: Finding): JsonObject {
     const { summary, detail, fetchedAt, createdAt = fetchedAt } = finding;
     const { type, asset, extra, dateAdded } = summary;
-    const exposure = exposureOf(type, detail, asset, fetchedAt);
-    const content = protectContent(type, { asset, extra, exposure, detail }, guard);
+    const credentials = credentialsIn(type, detail, asset);
+    const exposure = exposureOf(type, detail, credentials, fetchedAt);
+    const content = protectContent(type, { asset, extra, exposure, detail }, guard, credentials);
     const mayAlert = !finding.quiet && summary.isResolved !== true;
     const facts = {
-      timestamp: iso(dateAdded ?? parseDate(content.detail?.copy.detected_at) ?? createdAt),
-      created: iso(createdAt),
+      timestamp: printTime(dateAdded ?? parseDate(content.detail?.copy.detected_at) ?? createdAt),
+      created: printTime(createdAt),
       id: summary.id,
       type,
       isAlert: mayAlert && isAlert(type, objectOf(detail), dateAdded, createdAt, fetchedAt),
@@ -192,7 +195,7 @@ export function createNormalizer(options: NormalizerOptions): Normalizer {
       projectName: finding.projectName,
       tags: summary.tags,
       revision: finding.revision,
-      observedAt: iso(finding.observedAt),
+      observedAt: printTime(finding.observedAt),
       fingerprint: finding.fingerprint,
       enriched: isObject(detail),
       module: summary.module,
@@ -211,9 +214,10 @@ export function createNormalizer(options: NormalizerOptions): Normalizer {
     const dateAdded = archived["@timestamp"] === event.created ? null : timestamp;
     const mayAlert = !quiet && own.is_resolved !== true && event.kind !== "event";
     const exposure = { ...objectOf(own.exposure) };
-    // Only passwords that were kept still have their length.
+    // Only passwords that were kept can still be measured, and recognized elsewhere.
+    const credentials = own.secrets === "keep" ? credentialsIn(type, own.detail, own.asset) : [];
     if (own.secrets === "keep" && exposure.password_count !== undefined) {
-      exposure.viable_password_count ??= exposureOf(type, own.detail, own.asset, now)?.viable_password_count;
+      exposure.viable_password_count ??= exposureOf(type, own.detail, credentials, now)?.viable_password_count;
     }
     const facts = {
       timestamp: archived["@timestamp"],
@@ -233,7 +237,7 @@ export function createNormalizer(options: NormalizerOptions): Normalizer {
       isResolved: own.is_resolved,
       earlierEvent: event,
     };
-    return build(facts, protectContent(type, { ...own, exposure }, guardAfter(own.secrets, guard)));
+    return build(facts, protectContent(type, { ...own, exposure }, guardAfter(own.secrets, guard), credentials));
   }
 
   function reachesSettings(document: JsonObject): boolean {

@@ -1,12 +1,13 @@
 import { hash } from "node:crypto";
 import { isObject, type JsonObject } from "../json.js";
-import { parseDate } from "./dates.js";
+import { parseDate } from "../time.js";
 import { eventType } from "./event-types.js";
+import { cleanAsset } from "./families/family.js";
 import { MAX_KEYWORD_LENGTH } from "./fields.js";
+import { fingerprintAsset } from "./fingerprint-asset.js";
 import { MASK } from "./secrets/guard.js";
-import { scrub, scrubUrl } from "./secrets/scrub.js";
 import { protect, unknown } from "./secrets/treatments.js";
-import { clip, RISK_LEVELS } from "./values.js";
+import { clip, memoize, objectOf, RISK_LEVELS } from "./values.js";
 
 export { RISK_LEVELS };
 export type RiskLevel = (typeof RISK_LEVELS)[number];
@@ -27,6 +28,8 @@ export interface Summary {
   tags: string[];
   /** Fields that we do not know, already masked. They are no part of the fingerprint. */
   extra?: JsonObject;
+  /** Only where it cannot be computed from the rest, because `asset.value` is masked differently for it. */
+  fingerprint?: string;
 }
 
 const GUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
@@ -55,16 +58,12 @@ export function dateAdded(row: unknown): number | null {
 }
 
 /** These words end up in logs, tables and metric labels, so they hold nothing but letters, digits and `_`. */
-function word(value: unknown): string | undefined {
-  if (typeof value !== "string") return undefined;
-  return value.trim().slice(0, MAX_WORD_LENGTH).replace(/\W/g, "_").toUpperCase() || undefined;
-}
+const asWord = memoize((text) => text.trim().slice(0, MAX_WORD_LENGTH).replace(/\W/g, "_").toUpperCase() || undefined);
+const word = (value: unknown): string | undefined => (typeof value === "string" ? asWord(value) : undefined);
 
 function readAsset({ type, value }: JsonObject): Summary["asset"] {
   if (typeof value !== "string") return { type: word(type), value: undefined };
-  const isUrl = /^\s*(?:[a-z][a-z\d+.-]*:\/\/|[\w:@-]+\.[\w.:@-]+[/?#]\S*$)/i.test(value);
-  const clean = isUrl ? scrubUrl(value) : value.includes("@") ? scrub(value) : value;
-  return { type: word(type), value: clip(clean, MAX_KEYWORD_LENGTH) };
+  return { type: word(type), value: clip(cleanAsset(word(type), value), MAX_KEYWORD_LENGTH) };
 }
 
 /** Bounded, because a checkpoint holds the summaries of a whole batch. */
@@ -96,12 +95,28 @@ export function readSummary(row: unknown, projectId: string): Summary | undefine
   };
   const extra = readExtra(row);
   if (extra) summary.extra = extra;
+  const { value } = objectOf(row.asset);
+  const hashed = typeof value === "string" ? clip(fingerprintAsset(value), MAX_KEYWORD_LENGTH) : undefined;
+  if (hashed !== summary.asset?.value) {
+    summary.fingerprint = fingerprint({ ...summary, asset: { ...summary.asset, value: hashed } });
+  }
   return summary;
 }
 
 /** Stored in every ledger: a change to this function would deliver all of history again. */
 export function fingerprint(summary: Summary): string {
+  if (summary.fingerprint) return summary.fingerprint;
   const { id, type, module, riskLevel, isResolved, dateAdded, asset, tags } = summary;
-  const fields = [id, type, module, riskLevel, isResolved, dateAdded, asset?.type, asset?.value, tags.toSorted()];
+  const fields = [
+    id,
+    type,
+    module,
+    riskLevel,
+    isResolved,
+    dateAdded,
+    asset?.type,
+    asset?.value,
+    tags.length > 1 ? tags.toSorted() : tags,
+  ];
   return hash("sha256", JSON.stringify(fields)).slice(0, 16);
 }

@@ -1,13 +1,12 @@
 import type { JsonObject } from "../../json.js";
 import { sensitivityOf, snakeCase } from "../secrets/names.js";
-import { labelled, labelledRecord, plain, type Treatment, text } from "../secrets/treatments.js";
-import { isFilled, listOf, lower, objectOf, objectsOf } from "../values.js";
+import { kindOfValue, labelled, labelledRecord, plain, text, vendorText } from "../secrets/treatments.js";
+import { isFilled, listOf, lower, memoize, objectOf, objectsOf, textOf } from "../values.js";
 import { type Credential, credentialsOf, type Family, phrase, relateUser } from "./family.js";
 
 const USER_KEYS = new Set(["email", "email_address", "username", "user_name"]);
 // Keys are free text, so a list of the secret ones could never be complete.
 const HARMLESS_KEYS = new Set([
-  ...USER_KEYS,
   "name",
   "first_name",
   "last_name",
@@ -32,47 +31,45 @@ const DESCRIPTION =
 const OTHER_SECRET = /hint|salt|token|reset|question|answer/;
 const MAYBE_PASSWORD = /cred|secret|hash|crypt/;
 
-const keyOf = (label: unknown): string => (typeof label === "string" ? snakeCase(label) : "");
-const describesPassword = (key: string): boolean =>
-  DESCRIPTION.test(key) && (PASSWORD_WORD.test(key) || HASH_WORD.test(key));
-const isPassword = (key: string): boolean =>
-  PASSWORD_ALONE.test(key) || (PASSWORD_WORD.test(key) && !DESCRIPTION.test(key) && !OTHER_SECRET.test(key));
+type Kind = "user" | "harmless" | "password" | "hash" | "doubtful" | "card" | "other";
 
-function treatmentOf(label: unknown): Treatment {
-  const key = keyOf(label);
-  return HARMLESS_KEYS.has(key) || describesPassword(key) ? text : labelled(label);
-}
+const classify = memoize((label): Kind => {
+  const key = snakeCase(label);
+  const [namesPassword, namesHash] = [PASSWORD_WORD.test(key), HASH_WORD.test(key)];
+  if (USER_KEYS.has(key)) return "user";
+  if (HARMLESS_KEYS.has(key) || (DESCRIPTION.test(key) && (namesPassword || namesHash))) return "harmless";
+  if (PASSWORD_ALONE.test(key) || (namesPassword && !OTHER_SECRET.test(key))) return namesHash ? "hash" : "password";
+  if (sensitivityOf(key) === "card") return "card";
+  return MAYBE_PASSWORD.test(key) ? "doubtful" : "other";
+});
+
+const kindOf = (label: unknown): Kind => (typeof label === "string" && label ? classify(label) : "doubtful");
+const isHarmless = (label: unknown): boolean => kindOf(label) === "user" || kindOf(label) === "harmless";
+const isPassword = (label: unknown): boolean => kindOf(label) === "password" || kindOf(label) === "hash";
 
 function dataKeys(detail: JsonObject): string[] {
-  return listOf(detail.data_keys).flatMap((keys) => (typeof keys === "string" ? keys.split(",") : []));
+  return listOf(detail.data_keys).filter(textOf).join().split(",").filter(textOf);
 }
 
-function valuesOf(detail: JsonObject, matches: (key: string) => boolean): unknown[] {
-  return objectsOf(detail.data_points).flatMap((point) => (matches(keyOf(point.data_key)) ? listOf(point.values) : []));
+function valuesOf(detail: JsonObject, kind: Kind): unknown[] {
+  const points = objectsOf(detail.data_points).filter((point) => kindOf(point.data_key) === kind);
+  return points.length > 1 ? points.flatMap((point) => point.values) : listOf(points[0]?.values ?? []);
 }
 
 function credentials(detail: JsonObject, asset: JsonObject): Credential[] {
-  const points = objectsOf(detail.data_points).filter((point) => isPassword(keyOf(point.data_key)));
-  if (points.length === 0) return [];
-  const account =
-    asset.type === "EMAIL" ? asset.value : (valuesOf(detail, (key) => USER_KEYS.has(key))[0] ?? asset.value);
-  const hashes = new Set(points.flatMap((point) => (HASH_WORD.test(keyOf(point.data_key)) ? point.values : [])));
-  const all = credentialsOf(
-    account,
-    points.flatMap((point) => point.values),
-    true,
-  );
-  return all.map((credential) => ({ ...credential, isHash: hashes.has(credential.password) }));
+  const account = asset.type === "EMAIL" ? asset.value : (valuesOf(detail, "user")[0] ?? asset.value);
+  const hashes = credentialsOf(account, valuesOf(detail, "hash"), true);
+  for (const hash of hashes) hash.isHash = true;
+  return [...credentialsOf(account, valuesOf(detail, "password"), true), ...hashes];
 }
 
 /** A breach can name passwords without giving them, or give them under a key that we cannot read. */
 function hasNoPassword(detail: JsonObject): boolean {
   if (!Array.isArray(detail.data_points)) return false;
-  const given = detail.data_points.map((point) => keyOf(objectOf(point).data_key));
-  const isDoubtful = (key: string): boolean => !isPassword(key) && MAYBE_PASSWORD.test(key) && !describesPassword(key);
-  const isMissing = (key: string): boolean => isPassword(key) && !given.includes(key);
-  const named = dataKeys(detail).map(keyOf);
-  return !given.includes("") && !given.some(isDoubtful) && !named.some((key) => isDoubtful(key) || isMissing(key));
+  const given = new Set(detail.data_points.map((point) => kindOf(objectOf(point).data_key)));
+  const isMissing = (key: string): boolean =>
+    (isPassword(key) || kindOf(key) === "doubtful") && !given.has(kindOf(key));
+  return !given.has("doubtful") && !dataKeys(detail).some(isMissing);
 }
 
 export const dataBreach: Family = {
@@ -81,10 +78,10 @@ export const dataBreach: Family = {
   alerts: () => true,
   shape: {
     official_breach_date: plain,
-    data_keys: text,
-    description: text,
+    data_keys: kindOfValue,
+    description: vendorText,
     data_breach_type: plain,
-    data_points: labelledRecord("data_key", "values", {}, treatmentOf),
+    data_points: labelledRecord("data_key", "values", {}, (key) => (isHarmless(key) ? text : labelled(key))),
   },
   startField: "official_breach_date",
   credentials,
@@ -92,18 +89,17 @@ export const dataBreach: Family = {
   exposure: (detail, { length }) => ({
     password_count: length > 0 || hasNoPassword(detail) ? length : undefined,
     // Cards go by too many names for their absence to be known.
-    card_count: valuesOf(detail, (key) => sensitivityOf(key) === "card").filter(isFilled).length || undefined,
+    card_count: valuesOf(detail, "card").filter(isFilled).length || undefined,
   }),
   subject(detail, asset) {
-    const given = objectsOf(detail.data_points).map((point) => point.data_key);
-    const keys = [...new Set([...dataKeys(detail), ...given].flatMap((key) => lower(key) ?? []))];
+    const keys = [...dataKeys(detail), ...objectsOf(detail.data_points).map((point) => point.data_key)];
     // A long message is cut, so the secrets go first.
-    const taken = new Set([...keys.filter((key) => !HARMLESS_KEYS.has(key)), ...keys]);
-    return phrase(["", asset], [", exposing ", [...taken].join(", ")]);
+    const taken = [...keys.filter((key) => !isHarmless(key)), ...keys.filter(isHarmless)];
+    return phrase(["", asset], [", exposing ", [...new Set(taken.map(lower))].filter(Boolean).join(", ")]);
   },
   map(detail, draft) {
     draft.set("event.reason", detail.description);
-    for (const user of valuesOf(detail, (key) => USER_KEYS.has(key))) relateUser(user, draft);
+    for (const user of valuesOf(detail, "user")) relateUser(user, draft);
     draft.set("nordstellar.breach.type", detail.data_breach_type);
     draft.add("nordstellar.breach.data_keys", dataKeys(detail));
   },

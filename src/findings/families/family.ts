@@ -1,7 +1,8 @@
-import { isObject, type JsonObject } from "../../json.js";
+import type { JsonObject } from "../../json.js";
 import type { Draft } from "../draft.js";
 import type { SecretsMode } from "../secrets/guard.js";
-import { plain, record, type Shape, type Treatment, target } from "../secrets/treatments.js";
+import { scrubTarget } from "../secrets/scrub.js";
+import { plain, record, type Shape, type Treatment, textual } from "../secrets/treatments.js";
 import { hostOf, isFilled, listOf, lower, objectOf, splitUrl, textOf } from "../values.js";
 
 /** A count that is not known is left out. */
@@ -44,8 +45,18 @@ export interface Family {
   map(detail: JsonObject, draft: Draft): void;
 }
 
-const PHONE = record({ type: plain, value: plain });
-const OTHER_ASSET = record({ type: plain, value: target });
+// One long phone number in ten would pass for a card, and a rule's name is the customer's own.
+const PLAIN_ASSETS: unknown[] = ["PHONE", "DARK_WEB_MONITORING_RULE"];
+
+/** The same in a summary and in a detail. */
+export function cleanAsset(type: unknown, value: string): string {
+  const isPlain = PLAIN_ASSETS.includes(type) && !/:\/\/|@\S{1,254}:\S/.test(value);
+  return isPlain ? value : scrubTarget(value);
+}
+
+const assetRecord = (type: unknown): Treatment =>
+  record({ type: plain, value: textual((value) => cleanAsset(type, value)) });
+const [PLAIN_ASSET, OTHER_ASSET] = [assetRecord("PHONE"), assetRecord(undefined)];
 
 /** A detail with the fields that all types share, and these. */
 export function detailTreatment(shape: Shape): Treatment {
@@ -58,8 +69,7 @@ export function detailTreatment(shape: Shape): Treatment {
     is_resolved: plain,
     date_added: plain,
     tags: plain,
-    // One long phone number in ten would pass for a card.
-    asset: (value, walk) => (isObject(value) && value.type === "PHONE" ? PHONE : OTHER_ASSET)(value, walk),
+    asset: (value, walk) => (PLAIN_ASSETS.includes(objectOf(value).type) ? PLAIN_ASSET : OTHER_ASSET)(value, walk),
     ...shape,
   });
 }

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../json.js";
-import { plain, record, target, text, url } from "../secrets/treatments.js";
+import { plain, record, target, text, url, vendorText } from "../secrets/treatments.js";
 import { countryCodeOf, hostOf, isNowhere, listOf, objectOf, objectsOf, RISK_LEVELS, textOf } from "../values.js";
 import type { Family } from "./family.js";
 
@@ -36,7 +36,7 @@ export const domainPermutation: Family = {
     redirects: record({ url, status_code: plain }),
     ai_analysis: record({
       threats: record({ type: text, confidence: plain, evidences: text, severity: plain }),
-      recommendations: record({ action: text, rationale: text }),
+      recommendations: record({ action: vendorText, rationale: vendorText }),
     }),
     name_servers: text,
     mail_servers: text,

@@ -9,8 +9,9 @@ function post(shape: Shape, title: (detail: JsonObject) => string | undefined, m
     types: ["indicator"],
     alerts: () => true,
     shape: {
-      dark_web_monitoring_rule_name: text,
-      query: text,
+      // The customer's own words.
+      dark_web_monitoring_rule_name: plain,
+      query: plain,
       author: text,
       posted_at: plain,
       scraped_at: plain,

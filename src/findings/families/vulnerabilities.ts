@@ -1,19 +1,19 @@
 import type { JsonObject } from "../../json.js";
 import type { Draft } from "../draft.js";
-import { evidence, httpMessage, plain, type Shape, target, text, url } from "../secrets/treatments.js";
+import { evidence, httpMessage, plain, type Shape, target, text, url, vendorText } from "../secrets/treatments.js";
 import { hostOf, ipOf, lower, textOf } from "../values.js";
 import { type Family, mapUrl, phrase } from "./family.js";
 
 const SHAPE: Shape = {
   asset_id: plain,
   asset_value: target,
-  title: text,
-  description: text,
+  title: vendorText,
+  description: vendorText,
   is_verified: plain,
   source_type: plain,
   vulnerability_type: plain,
-  impact_description: text,
-  remediation_instructions: text,
+  impact_description: vendorText,
+  remediation_instructions: vendorText,
   references: url,
   cve_id: plain,
   cwe_ids: plain,

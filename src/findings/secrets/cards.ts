@@ -1,9 +1,12 @@
 import { REDACTED } from "../values.js";
 
 const NUMBER = String.raw`\d{13,19}|\d{4}[ .-]\d{4}[ .-]\d{4}[ .-]\d{4}|\d{4}[ -]\d{6}[ -]\d{4,5}`;
-// Dumps follow the number with the expiry date and the CVV.
-const TAIL = String.raw`(?: ?[|:;,/ ] ?\d\d?[|:/ ]?\d{2,4})? ?[|:;,/ ] ?\d{3,4}(?![ .-]?\d)`;
-const IN_TEXT = new RegExp(String.raw`(?<![\w+]|\d\.|[\da-f]{4}-)(${NUMBER})(?!\w|-[\da-f]{4})(?:${TAIL})?`, "gi");
+// Dumps follow the number with the expiry date and the CVV, or with the rest of a magnetic track.
+const GAP = " {0,3}[|:;,/ \t] {0,3}";
+const EXPIRY_AND_CVV = String.raw`(?:${GAP}\d\d?(?:${GAP})?\d{2,4})?${GAP}\d{3,4}(?![ .-]?\d)`;
+const TRACK = String.raw`(?:\^[^^]{0,30}\^|[=D])\d{4,40}\??`;
+const START = String.raw`(?:(?<![\w+]|\d\.|[\da-f]{4}-)|(?<=\b(?:b|cc|card|pan|visa|mc|amex)_?))`;
+const IN_TEXT = new RegExp(String.raw`${START}(${NUMBER})(?:${TRACK}|(?!\w|-[\da-f]{4})(?:${EXPIRY_AND_CVV})?)`, "gi");
 const IN_FIELD = new RegExp(String.raw`(?<!\d)(?:${NUMBER})(?!\d)|[x*•][ -]?\d{4}$`, "i");
 const ISSUED = /^(?:4\d{12}|3\d{13,14}|(?:2[2-7]|[3-6]\d)\d{14,17})$/;
 
@@ -22,7 +25,7 @@ export function isCardNumber(digits: string): boolean {
 }
 
 export function shortenCards(text: string): string {
-  if (text.length < 13) return text;
+  if (!/\d{4}[\d .-]{9}/.test(text)) return text;
   return text.replace(IN_TEXT, (all, number: string) => (isCardNumber(digitsOf(number)) ? shorten(number) : all));
 }
 

@@ -1,3 +1,5 @@
+import { memoize } from "../values.js";
+
 type Sensitivity = "cvv" | "card" | "secret";
 
 const CVV = /cvv|cvc|(?:^|_)(?:csc|cvn|ccv|cv2)\d?(?:_|$)|security_?code|card_?(?:code|verification)/;
@@ -23,11 +25,13 @@ export function snakeCase(name: string): string {
 }
 
 /** What the name of a field suggests that it holds. */
-export function sensitivityOf(name: unknown): Sensitivity | undefined {
-  if (typeof name !== "string") return undefined;
+export const sensitivityOf = (name: unknown): Sensitivity | undefined =>
+  typeof name === "string" ? sensitivityOfName(name) : undefined;
+
+const sensitivityOfName = memoize((name): Sensitivity | undefined => {
   const words = snakeCase(name);
   if (ABOUT_A_SECRET.test(words)) return undefined;
   if (CVV.test(words)) return "cvv";
   if (CARD.test(words)) return OTHER_CARD.test(words) ? "secret" : "card";
   return SECRET.test(words) ? "secret" : undefined;
-}
+});

@@ -1,14 +1,17 @@
 import { isObject, type JsonObject } from "../../json.js";
-import { REDACTED } from "../values.js";
+import { memoize, REDACTED } from "../values.js";
 import { isCardNumber, lastFour, shortenCards } from "./cards.js";
+import { maskEvidence, maskHttpMessage } from "./evidence.js";
 import type { Guard } from "./guard.js";
-import { maskHttpMessage } from "./http.js";
 import { sensitivityOf } from "./names.js";
-import { scrub, scrubUrl, settle } from "./scrub.js";
+import { recurringMasker } from "./recurring.js";
+import { scrub, scrubTarget, scrubTrusted, scrubUrl, settle } from "./scrub.js";
 
 /** One pass over one record. */
 export interface Walk {
   guard: Guard;
+  /** Masks the record's own passwords where they recur. */
+  maskRecurring(text: string): string;
   /** The keys that lead to the current value. */
   path: string[];
   depth: number;
@@ -37,19 +40,20 @@ export const dropped: Treatment = () => undefined;
 
 /** A field that we do not know. Cards are cut short in every mode. */
 export const unknown: Treatment = (value, walk) => {
-  if (isObject(value)) return copy(value, walk, NO_FIELDS, (key) => guess(key, value));
+  if (isObject(value)) return copy(value, walk, NO_FIELDS, guess);
   if (typeof value === "string") return cleanUnknown(value, walk);
   return typeof value === "number" && value > 1e12 && isCardNumber(String(value)) ? lastFour(value) : value;
 };
 
 const cleanUnknown = (value: string, walk: Walk): string =>
-  walk.guard.mode === "keep" ? settle(value, shortenCards) : scrub(value);
+  walk.guard.mode === "keep" ? settle(value, shortenCards) : scrub(walk.maskRecurring(value));
 
-const textual =
+/** Text that `clean` makes safe. */
+export const textual =
   (clean: (text: string) => string, otherwise: Treatment = unknown): Treatment =>
   (value, walk) => {
     if (typeof value !== "string") return otherwise(value, walk);
-    return walk.guard.mode === "keep" ? value : clean(value);
+    return walk.guard.mode === "keep" ? value : clean(walk.maskRecurring(value));
   };
 
 /** Masked also under `hash`: there is no reuse to track. */
@@ -58,11 +62,16 @@ const masked: Treatment = (value, walk) => (walk.guard.mode === "keep" ? unknown
 /** An id, a date, a number or a word from a fixed list. */
 export const plain: Treatment = (value, walk) => (typeof value === "string" ? value : unknown(value, walk));
 export const text = textual(scrub);
+/** Written by the vendor, not by a criminal. */
+export const vendorText = textual(scrubTrusted);
+const scrubLabel = memoize(scrub);
+/** Names the kind of a value, so it stays also when somebody's password is `password`. */
+export const kindOfValue: Treatment = (value, walk) =>
+  typeof value === "string" && walk.guard.mode !== "keep" ? scrubLabel(value) : text(value, walk);
 export const url = textual(scrubUrl);
-export const evidence = textual(() => REDACTED, masked);
+export const evidence = textual((value) => settle(value, maskEvidence), masked);
 export const httpMessage = textual((message) => settle(message, maskHttpMessage), masked);
-/** A name, an address or a URL. */
-export const target = textual((value) => (/[/?]/.test(value) ? scrubUrl(value) : scrub(value)));
+export const target = textual(scrubTarget);
 
 export const secret: Treatment = (value, walk) => {
   if (isObject(value)) return masked(value, walk);
@@ -98,20 +107,21 @@ export function guess(key: string, parent: JsonObject): Treatment {
 type Fields = ReadonlyMap<string, Treatment>;
 const NO_FIELDS: Fields = new Map();
 
-function copy(source: JsonObject, walk: Walk, fields: Fields, other: (key: string) => Treatment): JsonObject {
-  const result: JsonObject = {};
-  for (const key of Object.keys(source)) {
+function copy(source: JsonObject, walk: Walk, fields: Fields, other: typeof guess): JsonObject {
+  // Most values stay as they are, and cloning is much faster than adding them one by one.
+  const result = { ...source };
+  for (const key in source) {
+    const given = source[key];
     const known = fields.get(key);
     const name = known ? key : cleanUnknown(key.toWellFormed(), walk);
-    walk.path.push(name);
-    const value = treat(known ?? other(key), source[key], walk);
-    if (value !== undefined) {
-      if (!known && fields !== NO_FIELDS) walk.unknownFields.add(walk.path.join("."));
-      // Assigning to __proto__ would set the prototype and lose the field.
-      if (name !== "__proto__") result[name] = value;
-      else Object.defineProperty(result, name, { value, enumerable: true, writable: true, configurable: true });
-    }
-    walk.path.pop();
+    const isBranch = typeof given === "object";
+    if (isBranch) walk.path.push(name);
+    const value = treat(known ?? other(key, source), given, walk);
+    if (isBranch) walk.path.pop();
+    if (value === undefined || name !== key) delete result[key];
+    if (value === undefined) continue;
+    if (value !== given || name !== key) result[name] = value;
+    if (!known && fields !== NO_FIELDS) walk.unknownFields.add([...walk.path, name].join("."));
   }
   return result;
 }
@@ -119,18 +129,18 @@ function copy(source: JsonObject, walk: Walk, fields: Fields, other: (key: strin
 /** An object with these fields, and perhaps others. */
 export function record(shape: Shape, other = guess): Treatment {
   const fields = new Map(Object.entries(shape));
-  return (value, walk) =>
-    isObject(value) ? copy(value, walk, fields, (key) => other(key, value)) : unknown(value, walk);
+  return (value, walk) => (isObject(value) ? copy(value, walk, fields, other) : unknown(value, walk));
 }
 
 /** An object that holds a secret. In any other form we cannot tell which part that is, so all of it is treated as one. */
 export function secretRecord(shape: Shape, whole: Treatment = secretOrCard): Treatment {
   const fields = new Map(Object.entries(shape));
+  const other: typeof guess = (key, parent) => (VALUE_KEY.test(key) ? whole : guess(key, parent));
   return (value, walk) => {
     if (!isObject(value)) return whole(value, walk);
     const keys = Object.keys(value);
-    if (keys.length > 0 && !keys.some((key) => fields.has(key))) return whole(value, walk);
-    return copy(value, walk, fields, (key) => (VALUE_KEY.test(key) ? whole : guess(key, value)));
+    const isKnown = keys.length === 0 || keys.some((key) => fields.has(key));
+    return isKnown ? copy(value, walk, fields, other) : whole(value, walk);
   };
 }
 
@@ -140,7 +150,7 @@ export function labelledRecord(label: string, content: string, rest: Shape, choo
   return (value, walk) => {
     const treatment = choose(isObject(value) ? value[label] : undefined);
     const variant =
-      variants.get(treatment) ?? secretRecord({ ...rest, [label]: text, [content]: treatment }, treatment);
+      variants.get(treatment) ?? secretRecord({ ...rest, [label]: kindOfValue, [content]: treatment }, treatment);
     variants.set(treatment, variant);
     return variant(value, walk);
   };
@@ -152,7 +162,13 @@ export interface Protected {
 }
 
 /** The protected copy of a record, which shares no object with it. */
-export function protect(treatment: Treatment, source: JsonObject, guard: Guard): Protected {
-  const walk: Walk = { guard, path: [], depth: 0, unknownFields: new Set() };
+export function protect(
+  treatment: Treatment,
+  source: JsonObject,
+  guard: Guard,
+  own: { password: unknown }[] = [],
+): Protected {
+  const maskRecurring = recurringMasker(own.map(({ password }) => password).filter((each) => typeof each === "string"));
+  const walk: Walk = { guard, maskRecurring, path: [], depth: 0, unknownFields: new Set() };
   return { copy: treatment(source, walk) as JsonObject, unknownFields: walk.unknownFields };
 }

@@ -1,18 +1,45 @@
 import { ipOf, REDACTED, splitUrl } from "../values.js";
+import { ADDRESS, HOST, oneOf, SCHEME } from "./words.js";
+
+const { raw } = String;
 
 const PARAMETER = /^([\w.%[\]-]{1,40})=(?!=)(.?)/s;
 const HOST_AND_PORT = /^(\[[\da-f:.]*\]|[^:]*)(?::\d{0,5}(?![^\s,)\]'])|$)/i;
+// What finds a post or an advisory, and opens nothing else.
+const LOCATOR = new RegExp(
+  `^${oneOf(
+    raw`(?:[tpfu]|[tpf]?id|(?:show)?(?:topic|thread|post|forum)(?:_?id)?|page|start|msg|article)=\d{1,10}(?:\.(?:msg)?\d{1,10})?`,
+    raw`(?!pass|pw|token|secret)[a-z_]{1,20}=(?:CVE|CWE|GHSA|[A-Z]{0,6}SA)-[\w-]{1,20}`,
+    "(?:action|mod|view|lang)=[a-z_-]{1,16}",
+    raw`\/?(?:threads|topic|posts|forums)\/[a-z\d%./-]{1,200}`,
+  )}$`,
+);
+const POST_ANCHOR = /^(?:p|pid|post|msg|comment|entry)[-_]?\d{1,10}$/;
+// Elsewhere, hex digits in a path are the id of a post, a commit or a file.
+const GRANTS_ACCESS =
+  /reset|verif|confirm|activat|invit|token|magic|auth|login|session|hook|secret|key|share|unsubscribe/i;
+const ID_IN_PATH = /(?<=\/)(?=[a-z-]{0,40}\d)(?:[\da-f-]{20,}|[a-z\d]{16,})(?![^/.])/gi;
+// In a row, a site is followed by an account and a password, whose `@` and `#` are no part of the URL.
+const SITE_IN_ROW = raw`${HOST}(?::\d{1,5})?(?:\/[^\s?#,;|:]{0,500})?(?=[,;|](?:${ADDRESS}|[^\s,;|?#]{1,64}[,;|])(?!\S{0,500}[?#]\w{1,40}=)|:[^\s:]{1,254}:\[REDACTED\](?!@))`;
+const URL_IN_TEXT = new RegExp(
+  raw`\b${SCHEME}${SITE_IN_ROW}|(?:\b${SCHEME}|(?<![\w.@/-])${HOST}\/)[^\s"<>]*[^\s"<>.,;:!?)']`,
+  "gi",
+);
+const USER_INFO = new RegExp(
+  raw`:\/\/(?!${SITE_IN_ROW})(?:[^\s/?#]*@|(?!${HOST})[\w.-]{1,64}:[^\s/]{1,100}@(?=${HOST}))`,
+  "gi",
+);
 
 function cleanParameter(parameter: string): string {
+  if (LOCATOR.test(parameter)) return parameter;
   const [, name, value] = PARAMETER.exec(parameter) ?? [];
   // A parameter without a name is often the token itself.
   if (name === undefined) return parameter && REDACTED;
   return `${name}=${value && REDACTED}`;
 }
 
-/** Masks the user info, the query values and the fragment, and leaves the rest as it was written. */
+/** Masks the user info, a token in the path, the query values and the fragment, but for what locates a post. */
 export function cleanUrl(url: string): string {
-  if (!/[@?#]|:(?!\/\/)/.test(url)) return url;
   const { scheme, authority, path } = splitUrl(url);
   const prefix = scheme ? `${scheme}://` : "";
   const host = authority.slice(authority.lastIndexOf("@") + 1);
@@ -20,9 +47,17 @@ export function cleanUrl(url: string): string {
   // What follows a colon and is no port is a login, or a password with a slash in it.
   if (!HOST_AND_PORT.test(host) && !ipOf(host)) return `${start}${host.slice(0, host.indexOf(":"))}:${REDACTED}`;
   const rest = url.slice(prefix.length + authority.length + path.length);
-  const [, query, fragment] = /^(?:\?([^#]*))?(?:#(.?))?/s.exec(rest) ?? [];
+  const [, query, fragment] = /^(?:\?([^#]*))?(?:#(.*))?/s.exec(rest) ?? [];
   const cleanQuery = query === undefined ? "" : `?${query.split("&").map(cleanParameter).join("&")}`;
   // In `//user:password@host`, which has no scheme, the user info counts as path.
-  const cleanPath = authority ? path : path.replace(/^\/\/[^/]*@/, `//${REDACTED}@`);
-  return start + host + cleanPath + cleanQuery + (fragment === undefined ? "" : `#${fragment && REDACTED}`);
+  const barePath = authority ? path : path.replace(/^\/\/[^/]*@/, `//${REDACTED}@`);
+  const cleanPath = GRANTS_ACCESS.test(path) ? barePath.replace(ID_IN_PATH, REDACTED) : barePath;
+  const cleanFragment =
+    fragment === undefined ? "" : `#${!fragment || POST_ANCHOR.test(fragment) ? fragment : REDACTED}`;
+  return start + host + cleanPath + cleanQuery + cleanFragment;
 }
+
+export const maskUserInfo = (text: string): string =>
+  text.includes("@") ? text.replace(USER_INFO, `://${REDACTED}@`) : text;
+export const cleanUrlsIn = (line: string): string =>
+  line.includes("/") ? maskUserInfo(line).replace(URL_IN_TEXT, cleanUrl) : line;

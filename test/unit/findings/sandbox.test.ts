@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
 import { EVENT_TYPE_NAMES } from "../../../src/findings/event-types.js";
+import { looksLikeDetail } from "../../../src/findings/normalizer.js";
 import { EventStore } from "../../../src/sandbox/events/store.js";
 import { finding, MARKER, NOW, normalizer } from "./records.js";
 
@@ -10,6 +11,7 @@ it.each(EVENT_TYPE_NAMES)("knows every field of the sandbox's %s, and lets no ma
     const summary = store.addEvent({ type });
     const sent = finding(summary, store.detail(store.find(summary.id), true));
     expect(JSON.stringify(sent.summary)).not.toContain(MARKER);
+    expect(looksLikeDetail(type, sent.detail)).toBe(true);
     for (const secrets of ["mask", "hash"]) {
       const document = normalizer({ secrets }).normalize(sent);
       expect(document.nordstellar).toMatchObject({ type, enriched: true });

@@ -9,6 +9,7 @@ import { documentSchema } from "../../../src/findings/document-schema.js";
 import { EVENT_TYPE_NAMES, EVENT_TYPES } from "../../../src/findings/event-types.js";
 import { ECS_VERSION, FIELDS } from "../../../src/findings/fields.js";
 import { indexTemplate } from "../../../src/findings/index-template.js";
+import { looksLikeDetail } from "../../../src/findings/normalizer.js";
 import { CARD, DETAILS, detailOf, documentOf, finding, flatten, NOW, normalizer, row } from "./records.js";
 
 const readJson = (path) => JSON.parse(readFileSync(path, "utf8"));
@@ -115,7 +116,7 @@ describe("odd details", () => {
 
   it("survive great depth and length", () => {
     const deep = JSON.parse(`${'[{"a":'.repeat(20_000)}1${"}]".repeat(20_000)}`);
-    const content = `kim@acme.example:${"x".repeat(8_000_000)}\n${"eyJ-".repeat(1_000_000)}`;
+    const content = `kim@acme.example:${"x".repeat(8_000_000)}\n${"eyJ-".repeat(1_000_000)}\n${"word ".repeat(2000)}`;
     const document = documentOf("DARK_WEB_FORUM_POST", { detail: { deep, content }, summary: { deep } });
     expectValid(document);
     expect(document.nordstellar.post.text).toHaveLength(8192);
@@ -130,6 +131,7 @@ describe.skipIf(!openApi)("the vendor's examples", () => {
 
   it.each(EVENT_TYPE_NAMES)("of %s give a valid document with no unknown field", (type) => {
     const detail = example(`/v3/events/${EVENT_TYPES[type].slug}/{event-id}`);
+    expect(looksLikeDetail(type, detail)).toBe(true);
     for (const secrets of MODES) {
       const document = normalizer({ secrets }).normalize(finding(row(type), detail));
       expectValid(document);

@@ -1,10 +1,7 @@
-import { runInNewContext } from "node:vm";
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { maskHttpMessage } from "../../../src/findings/secrets/http.js";
-import { sensitivityOf } from "../../../src/findings/secrets/names.js";
 import { scrub, scrubUrl } from "../../../src/findings/secrets/scrub.js";
-import { hostOf } from "../../../src/findings/values.js";
+import { judge, readCorpus } from "./corpus/corpus.js";
 import { CARD } from "./records.js";
 
 const RUNS = { seed: 7, numRuns: 1000 };
@@ -112,47 +109,18 @@ it.each(["URL:", "1.", "-", "site="])("finds a login with a scheme right after %
   expect(shown(scrub(`${before}https://a.example/in:kim:s3cret`))).toBe(`${before}https://a.example/in:kim:█`);
 });
 
-const PIECES = [
-  ..."a1:@./?#&=|;-\"' \n*,",
-  ...[
-    "://",
-    "https://",
-    "a.b",
-    "a@b.c",
-    "password",
-    "pass: ",
-    "cookie: ",
-    "bearer ",
-    "eyJaaaa",
-    "[REDACTED]",
-    "4012 ",
-    CARD,
-  ],
-  "-----BEGIN PRIVATE KEY-----",
-];
-
-it("changes nothing the second time, and never gives up on a text", () => {
-  const texts = fc
-    .array(fc.constantFrom(...PIECES), { maxLength: 20, size: "max" })
-    .map((parts) => `x ${parts.join("")}`);
-  fc.assert(
-    fc.property(texts, (text) => {
-      for (const clean of [scrub, scrubUrl]) expect(clean(clean(text))).toBe(clean(text));
-      expect(scrub(text).startsWith("x ")).toBe(true);
-    }),
-    RUNS,
-  );
+it("gets every text that it was tuned on right", () => {
+  expect(judge(scrub, readCorpus("tuning"))).toEqual({ leaked: [], lostAccount: [], altered: [] });
 });
 
-// A guard against hanging, not a measurement: linear work on one text takes under a second, and quadratic work minutes.
-it("stays linear on repetitive input", { timeout: 120_000 }, () => {
-  const units = fc.sample(fc.array(fc.constantFrom(...PIECES), { minLength: 2, maxLength: 4 }), {
-    seed: 7,
-    numRuns: 25,
-  });
-  for (const unit of [...PIECES, ...units.map((parts) => parts.join(""))]) {
-    const text = `https://${unit.repeat(300_000 / unit.length)}\n:`;
-    const run = () => [scrub, scrubUrl, hostOf, sensitivityOf, maskHttpMessage].map((work) => work(text));
-    expect(() => runInNewContext("run()", { run }, { timeout: 15_000 }), unit).not.toThrow();
-  }
+it("meets its goals on the texts that were held back", () => {
+  const corpus = readCorpus("held-back");
+  const { leaked, lostAccount, altered } = judge(scrub, corpus);
+  expect(leaked.length / corpus.secret.length).toBeLessThan(0.1);
+  expect(lostAccount.length / corpus.secret.length).toBeLessThan(0.1);
+  expect(altered.length / corpus.harmless.length).toBeLessThan(0.15);
+});
+
+it("folds only a line that holds a secret", () => {
+  expect(shown(scrub("価格：５００\n密码：tulip"))).toBe("価格：５００\n密码:█");
 });

@@ -1,1 +1,0 @@
-export { parseDate } from "../time.js";

@@ -1,0 +1,76 @@
+// What one word of free text looks like. To keep the scrubber linear, a pattern that can fail has bounded repetitions.
+const { raw } = String;
+
+/** Any one of the alternatives, which are patterns. */
+export const oneOf = (...alternatives: string[]): string => `(?:${alternatives.join("|")})`;
+const whole = (...alternatives: string[]): RegExp => new RegExp(`^${oneOf(...alternatives)}$`, "i");
+
+export const IPV4 = raw`\d{1,3}(?:\.\d{1,3}){3}`;
+/** Anything with dots, which may also be a person's name or a password. */
+export const DOTTED = raw`[\w\u00c0-\u1fff-]{1,63}(?:\.[\w\u00c0-\u1fff-]{1,63}){1,8}`;
+const ENDING =
+  "[a-z]{2}|com|net|org|edu|gov|mil|int|info|biz|app|dev|xyz|top|site|shop|online|cloud|onion|local|internal|lan|corp|example|test";
+export const HOST = raw`(?:${IPV4}|(?:[a-z\d-]{1,63}\.){1,8}(?:${ENDING}))(?![\w-]|\.\w)`;
+export const ADDRESS = raw`[\w.%+'\u00c0-\u1fff-]{1,64}@(?:${IPV4}|(?:[\w\u00c0-\u1fff-]{1,63}\.){1,8}[a-z]{2,24}(?!\w))`;
+export const SCHEME = raw`[a-z][a-z\d+.-]{0,30}:\/\/`;
+
+/** The names of columns and fields that hold no secret. */
+export const ACCOUNT_LABEL = "user(?:[ _]?(?:name|id))?|usr|log(?:in)?|account|e?-?mail|логин|usu[aá]rio|benutzer";
+export const PLAIN_LABEL = oneOf(
+  ACCOUNT_LABEL,
+  "url|link|site|host|domain|server|ip|port|proxy|phone|name|id|uid|hwid|guid|date|time|country|city|address|os|soft",
+  raw`type|format|status|version|build|price|tags?|file|path|source|order|invoice|ref|md5|sha-?\d+|checksum|commit`,
+  "btc|eth|xmr|usdt|wallet|tox|session|telegram|tg|jabber|contact",
+);
+
+const SITE = whole(raw`${SCHEME}\S*`, raw`\.?${HOST}(?::\d{1,5})?(?:\/\S*)?`);
+const FULL_ACCOUNT = whole(ADDRESS, raw`(?:[\d.:]{7,21}@)?[\w.-]{2,30}\\{1,2}[\w.$-]{2,30}`);
+const ACCOUNT_NAME = /^(?:[\p{L}\d][\p{L}\d._-]{1,30}|\+\d{7,15})$/u;
+const WALLET =
+  /^(?:[13LMTDr][1-9A-HJ-NP-Za-km-z]{32,33}|[48][1-9A-HJ-NP-Za-km-z]{90,105}|(?:bc|ltc)1[a-z\d]{25,87}|0x[\da-fA-F]{40})$/;
+const HARMLESS = whole(
+  ".{0,3}|[\\da-f]{4}|null|none|true|false",
+  // A count, a price or a size; a date or a time; an IPv6 or MAC address; a version or a network.
+  raw`[$€£#~]?\d{1,5}(?:[.,]\d{1,3}){0,4}(?:[$€£%+]|[kmgtb]{1,2}\+?|usd|eur|btc|bit)?`,
+  raw`\d{1,4}[./-]\d\d?[./-]\d{1,4}(?:t\d\d)?|[\d.]{2,12}(?:z|[+-]\d\d)|(?:[\da-f]{0,4}:){1,8}[\da-f.]{0,15}z?`,
+  raw`(?:[a-z-]{1,30}[/_ -]?)?v?\d{1,4}(?:\.\d{1,5}){1,3}(?:[a-z]\d?)?(?:[/+-][\w.]{1,20})?`,
+  raw`(?:cve|cwe|ghsa|ms\d\d|desktop|laptop|win|inv|ord)-[\w-]{1,30}|cpe:\S*|cvss\S*`,
+  raw`(?:win(?:dows)?|office|microsoft|server|sha|aes|rsa|base|argon|pbkdf|utf|oauth|iso|kb)-?\d{1,7}(?:id)?|(?:md5|sha\d+)(?:crypt|sum)`,
+  raw`[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}`,
+  // A file, a path, a handle or a tag.
+  raw`\S{1,200}\.(?:txt|csv|sql|json|xml|xlsx?|docx?|pdf|zip|rar|7z|gz|tar|exe|dll|php|html?|js|log|bak|db|png|jpg)`,
+  raw`(?:[a-z]:)?[\\/][\w.$\\/-]{1,200}|[@#][a-z]\w{1,32}`,
+  raw`.*(?:REDACTED|\*{4}\d{4}).*`,
+);
+
+export const isSite = (word: string): boolean => SITE.test(word);
+/** An address, or `DOMAIN\user`, which lists of remote desktops put after `host:port@`. */
+export const isFullAccount = (word: string): boolean => FULL_ACCOUNT.test(word);
+export const isAccountName = (word: string): boolean => ACCOUNT_NAME.test(word) && /[\p{L}+]/u.test(word);
+export const isHash = (word: string): boolean => /^\*?[\da-f]{32,256}$/i.test(word);
+export const isHarmless = (word: string): boolean =>
+  HARMLESS.test(word) || isSite(word) || isFullAccount(word) || WALLET.test(word);
+
+/** Letters with digits or symbols. So are some names, so it takes a reason to expect a password. */
+export const couldBePassword = (word: string): boolean =>
+  word.length >= 6 && /[\d!#$%&*@^]/.test(word) && /\p{L}/u.test(word) && !isHarmless(word);
+
+/** Both cases, a digit and a symbol: a password wherever it stands. */
+export const isPassword = (word: string): boolean =>
+  [/[!#$%&*@^]/, /\d/, /[a-z]/, /[A-Z]/].every((kind) => kind.test(word)) &&
+  !/[/=<:,;|]/.test(word) &&
+  couldBePassword(word);
+
+/** Made by a machine: it changes between digits, small letters and capitals more often than names do. */
+export function isRandom(word: string): boolean {
+  const changes = word.match(/[a-z](?=[A-Z\d])|[A-Z](?=\d|[A-Z][a-z])|\d(?=[a-zA-Z])/g)?.length ?? 0;
+  return changes >= word.length / 4 && !/^(?:0x)?[\da-f-]+$/i.test(word) && !isHarmless(word);
+}
+
+/** A word without the quotes, brackets and punctuation around it. */
+export function unwrap(word: string): string {
+  let [start, end] = [0, word.length - (word.endsWith("**") ? 2 : 0)];
+  while (start < end && " \t\"'`([{<*•·>".includes(word.charAt(start))) start++;
+  while (start < end && " \t\"'`)]}>.,;:".includes(word.charAt(end - 1))) end--;
+  return word.slice(start, end);
+}
