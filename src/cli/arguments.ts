@@ -134,7 +134,7 @@ export type Invocation = { style: Style } & (
 
 /** Settings that are valid, but select more than was probably meant. The first layer holds the flags. */
 function warningsFor(command: string, settings: Settings, layers: Layer[]): string[] {
-  const warnings = OPTION_NAMES.filter((name) => optionOf(name).otherwise === "all")
+  const warnings = OPTION_NAMES.filter((name) => optionOf(name).otherwise?.startsWith("all"))
     .filter((name) => takes(command, name) && settings[name] === undefined)
     .flatMap((name) => layers.flatMap((layer) => layer.get(name) ?? []))
     .map(({ where }) => `${where} is empty, so it leaves nothing out. Give it a value, or remove it.`);

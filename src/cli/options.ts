@@ -23,18 +23,18 @@ import { SANDBOX_OPTIONS } from "../sandbox/options.js";
 
 // biome-ignore format: one row for each option
 export const OPTIONS = {
-  from: { ...only("backfill", "reconcile", "verify", "replay", "events list"), value: is.time, otherwise: "the beginning", help: "Start of the range, inclusive" },
-  to: { ...only("backfill", "reconcile", "verify", "replay", "events list"), value: is.time, otherwise: "now", help: "End of the range, exclusive" },
+  from: { ...only("backfill", "reconcile", "verify", "replay", "reprotect", "events list"), value: is.time, otherwise: "the beginning", help: "Start of the range, inclusive" },
+  to: { ...only("backfill", "reconcile", "verify", "replay", "reprotect", "events list"), value: is.time, otherwise: "now", help: "End of the range, exclusive" },
   repair: { ...only("verify"), value: is.toggle, help: "Deliver what is missing" },
   maxLag: { ...only("status"), value: is.duration("1s"), help: "Exit 1 if a project is further behind than this, a sink is owed batches, or nothing was ever synced" },
   timeline: { ...only("status"), value: is.toggle, help: "Show what is covered for each project, and not one line" },
   deliver: { ...only(...RESOLVERS), value: is.toggle, help: "Also bring each change into the sinks now" },
   all: { ...only("failures drop", ...LISTS), value: is.toggle, help: "Take every item" },
   limit: { ...only(...LISTS), value: is.integer(1), default: "50", help: "List this many items at most, unless --all is given" },
-  file: { ...only(...RESOLVERS), value: is.path, help: "Read event ids from this list, NDJSON or CSV file; - is standard input" },
+  file: { ...only(...RESOLVERS, "erase person", "erase event"), value: is.path, help: "Read the values from this file, one a line; - is standard input. resolve and reopen also read NDJSON and CSV" },
   column: { ...only(...RESOLVERS), value: is.text("NAME"), otherwise: "found by name or content", help: "The file's column of event ids, by name or by number from 1" },
   reveal: { ...only("tokens get", "webhook", "user"), value: is.toggle, help: "Print the secret too" },
-  yes: { ...only("tokens delete"), value: is.toggle, help: "Do not ask first" },
+  yes: { ...only("tokens delete", "erase", "prune", "reprotect"), value: is.toggle, help: "Do not ask first" },
   write: { ...only("tokens rotate"), value: is.path, help: "The file for the new token. Required" },
   newId: { ...only("tokens rotate"), value: is.text("ID"), otherwise: "the old id and the time", help: "The id of the new token" },
   keepOld: { ...only("tokens rotate"), value: is.toggle, help: "Do not delete the old token" },

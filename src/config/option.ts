@@ -28,6 +28,10 @@ export const JOB_COMMANDS = [
   "status",
   "failures",
   "check",
+  "find",
+  "erase",
+  "prune",
+  "reprotect",
   ...RESOLVERS,
 ];
 export const API_COMMANDS = [...JOB_COMMANDS, "projects", "events"];

@@ -19,13 +19,21 @@ export class DamagedObjectError extends SinkError {
 export function stampOf(document: unknown): Stamp | undefined {
   if (!isObject(document) || !isObject(document.event) || !isObject(document.nordstellar)) return undefined;
   const { id } = document.event;
-  const { revision, fingerprint } = document.nordstellar;
+  const { revision, fingerprint, secrets } = document.nordstellar;
   const timestamp = Date.parse(String(document["@timestamp"]));
   const observedAt = Date.parse(String(document.nordstellar.observed_at));
   if (typeof id !== "string" || typeof revision !== "number" || typeof fingerprint !== "string") return undefined;
   if (Number.isNaN(timestamp + observedAt)) return undefined;
   const projectId = isObject(document.organization) ? document.organization.id : undefined;
-  return { id, revision, fingerprint, timestamp, observedAt, ...(typeof projectId === "string" && { projectId }) };
+  return {
+    id,
+    revision,
+    fingerprint,
+    timestamp,
+    observedAt,
+    ...(typeof projectId === "string" && { projectId }),
+    ...(typeof secrets === "string" && { secrets }),
+  };
 }
 
 export function toEntry(document: object): Entry {

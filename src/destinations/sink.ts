@@ -14,6 +14,8 @@ export interface Stamp {
   observedAt: number;
   /** `organization.id` */
   projectId?: string;
+  /** `nordstellar.secrets` */
+  secrets?: string;
 }
 
 /** One document, serialized once for all sinks. */

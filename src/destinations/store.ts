@@ -24,6 +24,8 @@ export interface StateStore {
   put(key: string, text: string, version: string | undefined): Promise<string | undefined>;
   /** Only for keys that are never written again. A missing key is no error. Its versions go too, if they may. */
   delete(key: string): Promise<void>;
+  /** The keys directly under a prefix that ends in a slash. Only `erase` and `prune` use it, to find what crashes left. */
+  list(prefix: string): Promise<string[]>;
   /**
    * Where a store keeps history: removes all but the current value of a key, or of every key under a prefix that ends
    * in a slash. Throws an error that says what remains.

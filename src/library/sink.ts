@@ -1,5 +1,5 @@
 import type * as inner from "../destinations/sink.js";
-import { BreachpipeError, SinkError } from "../errors.js";
+import { BreachpipeError, SinkError, StopError } from "../errors.js";
 import { misuse } from "./arguments.js";
 import type { Rejection, Sink } from "./types.js";
 
@@ -26,6 +26,8 @@ export function adaptSink(sink: Sink, onError: (error: unknown) => void): inner.
     try {
       return await work();
     } catch (error) {
+      // It threw its signal's reason: the run was stopped, and the sink is not at fault.
+      if (error instanceof StopError) throw error;
       onError(error);
       // A driver's message may quote a document, and ours is logged and kept in the state.
       const kind = error instanceof Error ? error.name : "an error";

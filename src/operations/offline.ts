@@ -1,11 +1,14 @@
 import pLimit from "p-limit";
+import type { Archive } from "../destinations/sink.js";
 import { UsageError } from "../errors.js";
+import { partitionsIn } from "../partition/archives.js";
 import { leaseTtlOf, type Project, type SinkJob, type StateJob, stateOf } from "../partition/job.js";
 import { storedProjects } from "../partition/projects.js";
-import { Sinks } from "../partition/sinks.js";
+import { Suppressions } from "../partition/screen.js";
+import { Sinks, type Target, unlessDown } from "../partition/sinks.js";
 import { Tally } from "../partition/tally.js";
 import type { WriterContext } from "../partition/writer.js";
-import type { Partition } from "../state/partition.js";
+import { batchPrefix, type Partition } from "../state/partition.js";
 import { PartitionState } from "../state/partition-state.js";
 import { ProjectRecord } from "../state/project.js";
 import { type Root, storedRoot } from "../state/settings.js";
@@ -27,9 +30,9 @@ export async function openOffline<Job extends StateJob>(job: Job): Promise<Offli
 }
 
 /** For commands whose answer would mislead if the state were only misspelt. */
-export async function openExisting<Job extends StateJob>(job: Job): Promise<Offline<Job>> {
+export async function openExisting<Job extends StateJob>(job: Job): Promise<Offline<Job> & { root: Root }> {
   const offline = await openOffline(job);
-  if (offline.root) return offline;
+  if (offline.root) return { ...offline, root: offline.root };
   throw new UsageError(
     `There is no state at ${job.state.name}. Pass the --sink or --state that your runs use. If the state was lost, ` +
       "rebuild it with: breachpipe replay --source ARCHIVE --sink ARCHIVE",
@@ -51,14 +54,37 @@ export interface Writing extends WriterContext {
   sinks: Sinks;
 }
 
-export function writingOf({ job, state, root }: Omit<Offline<SinkJob>, "projects">): Writing {
-  const tally = new Tally(state.log, job.onProgress);
-  return {
-    job,
-    state,
-    tally,
-    sinks: new Sinks(job, { value: root }),
-    now: state.clock.now,
-    oneBatchAtATime: pLimit(1),
-  };
+export async function writingOf(
+  { job, state, root }: Omit<Offline<SinkJob>, "projects">,
+  tally = new Tally(state.log, job.onProgress),
+): Promise<Writing> {
+  const suppressions = new Suppressions(state);
+  await suppressions.read();
+  const sinks = new Sinks(job, { value: root });
+  return { job, state, tally, suppressions, sinks, now: () => state.clock.now(), oneBatchAtATime: pLimit(1) };
+}
+
+/** The partitions of these projects in the state and in the archives. Without a selection, also of projects that the state does not know. */
+export async function allPartitions(
+  { job, state, sinks }: Writing,
+  root: Root | undefined,
+  projects: Project[],
+  signal: AbortSignal,
+): Promise<Partition[]> {
+  const ids = new Set(projects.map(({ id }) => id));
+  const partitions: Partition[] = [];
+  const archives = new Set<Target<Archive>>();
+  for (const projectId of ids) {
+    for (const month of (await new ProjectRecord(state, projectId).read()).months)
+      partitions.push({ projectId, month });
+  }
+  for (const id of sinks.isRouted ? ids : [""])
+    for (const archive of (await sinks.of(id)).archives) archives.add(archive);
+  for (const archive of archives) {
+    for (const partition of (await unlessDown(archive, () => partitionsIn(archive.sink, "", signal))) ?? []) {
+      const isStranger = !job.projects?.length && root?.projects[partition.projectId] === undefined;
+      if (ids.has(partition.projectId) || isStranger) partitions.push(partition);
+    }
+  }
+  return [...new Map(partitions.map((partition) => [batchPrefix(partition), partition])).values()];
 }

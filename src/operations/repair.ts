@@ -34,6 +34,7 @@ export async function repairFromArchives(audit: Audit, { project, stored, lackin
           for (const { index, reason } of (await unlessDown(target, () => writer.fill(target, batch))) ?? []) {
             audit.state.log.warn({ event: found[index]?.id }, `Not repaired from the archive: ${reason}`);
           }
+          if (found.length > 0) await writer.record([]);
         }
       }
     }
@@ -51,8 +52,8 @@ export function redeliver(job: Job, command: "repair" | "deliver", wanted: Wante
     const tasks = wanted.flatMap(({ partition: { projectId, month }, rows }): Task | [] => {
       const project = projects.find(({ id, isListed }) => id === projectId && isListed);
       const revisions = new Map(rows.map((row) => [rowKey(row), row.revision]));
-      const forced = (row: LedgerRow): boolean => command === "repair" && revisions.get(rowKey(row)) === row.revision;
-      return project ? { project, month, only: rows, forced } : [];
+      const applies = (row: LedgerRow): boolean => command === "repair" && revisions.get(rowKey(row)) === row.revision;
+      return project ? { project, month, only: rows, forced: { applies } } : [];
     });
     await workThrough(run, tasks);
   });

@@ -19,9 +19,11 @@ import {
   sinkId,
   stateOf,
 } from "../partition/job.js";
+import { type Kept, learnFromNote, tryToUpdateNote } from "../partition/notes.js";
 import { storedProjects } from "../partition/projects.js";
 import { foreignDocuments, namesById, retentionFloor, rootFor, settingsOf } from "../partition/settings.js";
-import { isRoutedSink, type ProjectSinks } from "../partition/sinks.js";
+import { isRoutedSink, type ProjectSinks, unlessDown } from "../partition/sinks.js";
+import { Tally } from "../partition/tally.js";
 import { PartitionWriter } from "../partition/writer.js";
 import { emptyResult, type Outcome, outcomeOf, type RunResult } from "../result.js";
 import { childOf } from "../signals.js";
@@ -34,6 +36,7 @@ import { readPartition, type Writing, writingOf } from "./offline.js";
 
 interface Replay extends Writing {
   root: Root | undefined;
+  kept: Kept;
   signal: AbortSignal;
   range: Interval;
   /** Where this source, these sinks and these settings keep their progress in the state. */
@@ -59,17 +62,16 @@ export async function replay(
   const state = stateOf(job);
   const startedAt = state.clock.now();
   const stop = childOf(job.signal);
-  let writing = writingOf({ job, state, root: undefined });
+  const tally = new Tally(state.log, job.onProgress);
   let outcome: Outcome = { status: "complete" };
   try {
     const root = await storedRoot(state).read();
-    writing = writingOf({ job, state, root });
-    await copyAll({ ...writing, root, signal: stop.signal }, source, options);
+    await copyAll({ ...(await writingOf({ job, state, root }, tally)), root, signal: stop.signal }, source, options);
   } catch (error) {
     outcome = outcomeOf(error);
   }
   stop.abort();
-  const { counts, projects, warnings, planned } = writing.tally;
+  const { counts, projects, warnings, planned } = tally;
   return {
     ...emptyResult(outcome),
     ...counts,
@@ -85,18 +87,25 @@ async function copyAll(
   source: Archive | RoutedSink,
   { from = 0, to = Infinity, label }: Range & { label?: string },
 ): Promise<void> {
-  const { job, state, root, signal, tally, sinks } = opened;
+  const { state, root, signal, tally, sinks, suppressions } = opened;
   const parts = await partsOf(opened, source);
   if (parts.length === 0) {
     throw new UsageError(
       `${source.name} holds no documents. Give --source the location that was the --sink, above events/.`,
     );
   }
+  const noted = await learnFromNotes(opened, parts);
+  // A state that is being rebuilt gets its retention and its pin back.
+  const kept = root ?? noted;
+  const job = { ...opened.job, retentionMs: opened.job.retentionMs ?? kept.retentionMs };
   const chosen = storedProjects(
     job,
     root,
     parts.map(({ project }) => project),
   );
+  const strangers = parts.filter(({ project }) => root?.pinned?.includes(project.id) === false);
+  if (strangers.length > 0)
+    tally.warn(`This state is pinned, so the source's ${strangers.length} other projects are left out.`);
   await sinks.check(signal);
 
   const identity = [source.name, settingsOf(job), label ?? [from, to], job.projects, job.excludeProjects];
@@ -104,7 +113,7 @@ async function copyAll(
   const rounds = new StateValue(state, `${key}/pass`, z.object({ open: z.string().optional() }));
   const round = (await rounds.update((value) => (value?.open ? undefined : { open: uniqueName(state) })))?.open ?? "";
   const range = { from: Math.max(from, retentionFloor(job, root, state.clock.now())), to };
-  const replay: Replay = { ...opened, range, key, round, problems: [] };
+  const replay: Replay = { ...opened, job, kept, range, key, round, problems: [] };
   tally.partitions = parts.reduce((sum, { partitions }) => sum + partitions.length, 0);
   const adopted: Project[] = [];
   for (const part of parts) {
@@ -118,11 +127,29 @@ async function copyAll(
     }
   }
   // Last, so that no sync starts on a ledger that is half rebuilt.
-  if (adopted.length > 0) await recordProjects(replay, adopted, source);
+  const unerased = adopted.filter(({ id }) => !suppressions.screen.find("project", id));
+  if (adopted.length > 0) await recordProjects(replay, unerased, source);
   await rounds.update(() => ({}));
   const [problem] = replay.problems;
   if (problem)
     throw new SinkError(`Not everything was copied (problems: ${replay.problems.length}). The first: ${problem}`);
+}
+
+/** A replay honours the erasures of its source and of its sinks. Gives what else their notes keep. */
+async function learnFromNotes(
+  { sinks, suppressions, signal }: Writing & Pick<Replay, "signal">,
+  parts: Part[],
+): Promise<Kept> {
+  const notes = [];
+  for (const source of new Set(parts.map(({ source }) => source)))
+    notes.push(await learnFromNote(source, suppressions, signal));
+  const targets = await Promise.all(parts.map(async ({ project }) => (await sinks.of(project.id)).archives));
+  for (const target of new Set(targets.flat()))
+    notes.push(await unlessDown(target, () => learnFromNote(target.sink, suppressions, signal)));
+  return {
+    retentionMs: notes.findLast((note) => note?.retentionMs)?.retentionMs,
+    pinned: notes.findLast((note) => note?.pinned)?.pinned,
+  };
 }
 
 /** A routed source is looked for under the route of each project that the state or --route names. */
@@ -178,11 +205,19 @@ async function copyProject(replay: Replay, part: Part, isChosen: boolean, given:
     }
     tally.partitionDone();
   }
+  for (const { sink } of job.dryRun || !isChosen ? [] : plan.targets) {
+    if (isArchive(sink)) await tryToUpdateNote(replay, sink, replay.kept, signal);
+  }
   return plan.adopts && (takesAll || isChosen);
 }
 
 /** Decides how the job's sinks stand to the state's, and so what the ledger may be told. */
-function planFor({ job, root, signal }: Replay, sinks: ProjectSinks, source: Archive, sourceId: string): CopyPlan {
+function planFor(
+  { job, root, signal, suppressions }: Replay,
+  sinks: ProjectSinks,
+  source: Archive,
+  sourceId: string,
+): CopyPlan {
   const asSink = sinks.targets.find(({ sink }) => sink.name === source.name);
   const targets = sinks.targets.filter((target) => target !== asSink);
   const stateSinks = root?.settings.sinks ?? [];
@@ -195,6 +230,7 @@ function planFor({ job, root, signal }: Replay, sinks: ProjectSinks, source: Arc
   return {
     targets,
     required,
+    suppressions,
     adopts: fillsAll || reachesArchive,
     sourceIsSink: asSink !== undefined,
     dryRun: job.dryRun,
@@ -239,15 +275,20 @@ async function copyPartition(
     const batch = resumed?.pass === round && key <= resumed.after ? undefined : await readOrReport(replay, source, key);
     if (!batch) continue;
     const wanted = isWanted ? batch.entries.filter(isWanted) : [];
-    const { written, refusals } = await copyBatch(writer, batch, wanted, plan);
+    const { written, refusals, suppressed, differing } = await copyBatch(writer, batch, wanted, plan);
     for (const [{ id }, { reason }] of refusals) {
       state.log.warn({ project: project.id, project_name: project.name, event: id }, `Skipped and queued: ${reason}`);
       problems.push(`${reason} It is in the failure queue.`);
     }
+    if (differing > 0)
+      tally.warn(
+        "Some events differ between the source and a sink that another state filled, and were left as the sink has them. Run reconcile, and then: breachpipe verify --repair",
+      );
     if (isWanted) {
       tally.add(project, "filtered", batch.entries.length - wanted.length);
       tally.add(project, "failed", refusals.size);
-      tally.add(project, "unchanged", wanted.length - written.length - refusals.size);
+      tally.add(project, "unchanged", wanted.length - written.length - refusals.size - suppressed);
+      tally.add(project, "suppressed", suppressed);
       if (job.dryRun) tally.planned.documents += written.length;
       else tally.add(project, "delivered", written.length);
     }
@@ -273,7 +314,7 @@ async function readOrReport(
 
 /** Adds the projects to the state. A state that has no settings yet gets the job's, if its ledger explains the sinks. */
 async function recordProjects(
-  { job, state, root, signal }: Replay,
+  { job, state, root, kept, signal }: Replay,
   projects: Project[],
   source: { name: string },
 ): Promise<void> {
@@ -284,7 +325,7 @@ async function recordProjects(
   }
   await storedRoot(state).update((stored) => {
     const fresh = rootFor(job, undefined, projects);
-    if (!stored) return fresh;
+    if (!stored) return { ...fresh, pinned: fresh.pinned ?? kept.pinned };
     return {
       ...stored,
       projects: { ...namesById(projects), ...stored.projects },

@@ -18,6 +18,8 @@ const MAX_REDELIVERED_AT_ONCE = 100_000;
 interface Findings extends Record<Difference["kind"], number> {
   /** Delivered events that were looked for. */
   checked: number;
+  /** Documents stored under `--secrets keep`, while the settings say otherwise. It is no difference. */
+  unprotected: number;
   /** The first thousand. */
   differences: Difference[];
 }
@@ -37,7 +39,17 @@ export interface VerifyResult extends Outcome, Findings {
 export type VerifyJob = SinkJob & { source?: Source };
 
 function nothingFound(): Findings {
-  return { checked: 0, missing: 0, stale: 0, doubled: 0, unrecorded: 0, damaged: 0, differences: [] };
+  return {
+    checked: 0,
+    missing: 0,
+    stale: 0,
+    doubled: 0,
+    unrecorded: 0,
+    damaged: 0,
+    unerased: 0,
+    unprotected: 0,
+    differences: [],
+  };
 }
 
 /** Reads the sinks back and compares them with the ledger. */
@@ -60,7 +72,7 @@ export async function verify(job: VerifyJob, options: Range & { repair?: boolean
     const from = Math.max(options.from ?? 0, retentionFloor(job, offline.root, clock.now()));
     const audit: Audit = {
       ...offline,
-      ...writingOf(offline),
+      ...(await writingOf(offline)),
       signal: stop.signal,
       range: { from, to: options.to ?? Infinity },
     };
@@ -68,6 +80,12 @@ export async function verify(job: VerifyJob, options: Range & { repair?: boolean
     const failure = options.repair && !job.dryRun ? await repair(job, audit, result) : await compare(audit, result);
     const { projects, owed } = await health(job);
     result.owed = owed;
+    if (result.unprotected > 0) {
+      log.warn(
+        {},
+        `Documents that hold stolen secrets in the clear: ${result.unprotected}. Mask them with: breachpipe reprotect`,
+      );
+    }
     result.queued = projects.reduce((sum, { failed, parked }) => sum + failed + parked, 0);
     const [down] = audit.sinks.failures;
     return { ...result, ...(failure ?? (down ? outcomeOf(down) : verdict(result, job, options.repair))) };
@@ -99,6 +117,7 @@ async function compare(
   Object.assign(result, nothingFound());
   for await (const compared of auditAll(audit)) {
     result.checked += compared.checked;
+    if (audit.job.normalizer.options.secrets !== "keep") result.unprotected += compared.kept;
     for (const difference of compared.differences) {
       result[difference.kind]++;
       if (result.differences.length < MAX_NAMED) result.differences.push(difference);
@@ -155,6 +174,7 @@ function verdict(result: VerifyResult, job: VerifyJob, repaired = false): Outcom
     doubled: "Objects are never rewritten: remove the copy by hand.",
     unrecorded: "The ledger is behind the archive: run replay with the archive as --source.",
     damaged: "Restore the damaged objects, or move them away.",
+    unerased: "Run the erasure again: it was stopped, or a write arrived after it.",
   };
   const found = [
     ...kinds.map((kind) => `${result[kind]} ${kind}`),

@@ -102,6 +102,13 @@ export class Contents {
     );
   }
 
+  hasContent(stamp: Stamp): boolean {
+    return (
+      this.#revisions.get(stampKey(stamp, this.month))?.some(({ fingerprint }) => fingerprint === stamp.fingerprint) ??
+      false
+    );
+  }
+
   /** Two states count an event's revisions apart. One from another state must not pass for newer than it is, or older. */
   contradicts(stamp: Stamp): boolean {
     return (this.#revisions.get(stampKey(stamp, this.month)) ?? []).some((held) =>

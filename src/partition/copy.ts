@@ -3,6 +3,7 @@ import { spanOf } from "../state/intervals.js";
 import { isQueued, type LedgerRow, stampKey, summaryKey, takenRevision } from "../state/row.js";
 import { batchKeyOf, Contents } from "./archives.js";
 import type { CheckpointChange } from "./ledger.js";
+import type { Suppressions } from "./screen.js";
 import type { Target } from "./sinks.js";
 import { noteRefusals, type PartitionWriter, type Refusals } from "./writer.js";
 
@@ -15,6 +16,7 @@ export interface CopyPlan {
   adopts: boolean;
   /** The source is one of the feed's own archives, so the ledger must learn all that it holds, wanted or not. */
   sourceIsSink: boolean;
+  suppressions: Suppressions;
   dryRun?: boolean;
   signal: AbortSignal;
 }
@@ -23,6 +25,9 @@ export interface Copied {
   /** The documents that a sink lacked, and now has. In a dry run, those that would be sent. */
   written: Entry[];
   refusals: Refusals;
+  suppressed: number;
+  /** Documents that were left out because a sink holds another state of their event in their place. */
+  differing: number;
 }
 
 /**
@@ -37,6 +42,7 @@ export async function copyBatch(
 ): Promise<Copied> {
   const { month } = writer.stored.partition;
   const { pending } = writer.stored.checkpoint;
+  const screen = await plan.suppressions.read();
   const rowOf = await writer.rowsOf(batch.entries);
   const isOwnIntent = pending.some(({ key }) => key === batchKeyOf(batch.key));
   const intended = new Set(pending.flatMap(({ items }) => items.map(({ summary }) => summaryKey(summary))));
@@ -48,15 +54,18 @@ export async function copyBatch(
     return isNew(entry) && Boolean(isQueuedAsOther || intended.has(stampKey(entry, month)));
   };
 
-  const offered = wanted.filter((entry) => plan.sourceIsSink || !plan.adopts || !isOnItsWay(entry));
-  const { lacking, contradicted } = await compare(writer, offered, plan);
+  const isErased = (entry: Entry): boolean => screen.holds(rowOf(entry)) || !writer.output.screened(entry);
+  const kept = wanted.filter((entry) => !isErased(entry));
+  const suppressed = wanted.length - kept.length;
+  const offered = kept.filter((entry) => plan.sourceIsSink || !plan.adopts || !isOnItsWay(entry));
+  const { lacking, contradicted, differing } = await compare(writer, offered, plan);
   const adopted = new Set(
     offered.filter((entry) => plan.adopts && isNew(entry) && (plan.sourceIsSink || !contradicted.has(entry))),
   );
   if (plan.adopts && !plan.sourceIsSink) for (const entries of lacking.values()) removeAll(entries, contradicted);
   const sent = new Set([...lacking.values()].flatMap((entries) => [...entries]));
   const refusals: Refusals = new Map();
-  if (plan.dryRun) return { written: [...sent], refusals };
+  if (plan.dryRun) return { written: [...sent], refusals, suppressed, differing };
 
   const observedAt = spanOf(batch.entries.map((entry) => entry.observedAt)).to;
   const keepOrder: CheckpointChange = (checkpoint) => ({ observedAt: Math.max(checkpoint.observedAt, observedAt) });
@@ -88,14 +97,14 @@ export async function copyBatch(
     const sinks = [...left, ...(refusal?.sinks ?? [])];
     return writer.rowLacking(refreshed.get(entry) ?? entry, batch.key, sinks, refusal?.reason);
   };
-  const isWanted = new Set(wanted);
+  const isWanted = new Set(kept);
   const unwanted = plan.adopts && plan.sourceIsSink ? batch.entries.filter((entry) => !isWanted.has(entry)) : [];
   const rows = [
     ...offered.flatMap(rowAfter),
     ...unwanted.filter(isNew).map((entry) => writer.rowLacking(entry, batch.key, [])),
   ];
-  if (rows.length > 0) await writer.record(rows, keepOrder);
-  return { written: [...sent].filter((entry) => !refusals.has(entry)), refusals };
+  if (rows.length + sent.size > 0) await writer.record(rows, keepOrder);
+  return { written: [...sent].filter((entry) => !refusals.has(entry)), refusals, suppressed, differing };
 }
 
 /** Whether a run would give this document's revision number to another document, or send it to every sink again. */
@@ -112,18 +121,20 @@ async function compare(
   writer: PartitionWriter,
   entries: Entry[],
   { targets, signal }: CopyPlan,
-): Promise<{ lacking: Map<Target, Set<Entry>>; contradicted: Set<Entry> }> {
+): Promise<{ lacking: Map<Target, Set<Entry>>; contradicted: Set<Entry>; differing: number }> {
   const lacking = new Map<Target, Set<Entry>>();
   const contradicted = new Set<Entry>();
+  let differing = 0;
   for (const target of entries.length > 0 ? targets : []) {
     const { sink } = target;
     const ids = entries.map(({ id }) => id);
     const contents = isArchive(sink)
-      ? await writer.contentsOf(sink)
+      ? await writer.output.contentsOf(sink)
       : new Contents(writer.stored.partition.month).add((await sink.lookup?.(ids, signal)) ?? []);
     const fitting = entries.filter((entry) => !contents.contradicts(entry));
     for (const entry of entries) if (contents.contradicts(entry)) contradicted.add(entry);
+    differing += entries.filter((entry) => contents.contradicts(entry) && !contents.hasContent(entry)).length;
     lacking.set(target, new Set(fitting.filter((entry) => !isArchive(sink) || !contents.has(entry))));
   }
-  return { lacking, contradicted };
+  return { lacking, contradicted, differing };
 }

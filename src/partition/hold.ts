@@ -23,11 +23,13 @@ export async function holding<Result>(
   stored: PartitionState,
   signal: AbortSignal,
   work: Work<Result>,
+  { mayGiveWay = true } = {},
 ): Promise<Result> {
   const { lease, record, partition } = stored;
   const stop = childOf(signal);
   const done = new AbortController();
-  const giveWayIfAsked = (): void => void (stored.checkpoint.lease?.wantedBy && stop.abort(new GaveWay()));
+  const giveWayIfAsked = (): void =>
+    void (mayGiveWay && stored.checkpoint.lease?.wantedBy && stop.abort(new GaveWay()));
   const renewals = lease.keepAlive(giveWayIfAsked, done.signal).catch((error: unknown) => stop.abort(error));
   let mark: string | undefined;
   const release = async (): Promise<void> => {
@@ -51,16 +53,17 @@ export async function holding<Result>(
   return result;
 }
 
-/** Waits for the lease and does the work. If that gives way to a `sync`, it is begun again afterwards. */
+/** Waits for the lease and does the work. If that gives way to another run, it is begun again afterwards. */
 export async function whenFree<Result>(
   stored: PartitionState,
   signal: AbortSignal,
   work: Work<Result>,
+  { mayGiveWay = true } = {},
 ): Promise<Result> {
   for (let gaveWay = false; ; gaveWay = true) {
     if (!(await stored.lease.acquire({ ask: !gaveWay, gaveWay }, signal))) throw busy(stored);
     try {
-      return await holding(stored, signal, work);
+      return await holding(stored, signal, work, { mayGiveWay });
     } catch (error) {
       if (!(error instanceof GaveWay)) throw error;
     }

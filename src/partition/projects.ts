@@ -36,7 +36,7 @@ type Selection = Pick<SinkJob, "projects" | "excludeProjects" | "pinProjects" | 
  */
 export function chooseProjects(
   job: Selection,
-  root: Root | undefined,
+  root: Pick<Root, "pinned"> | undefined,
   listed: Project[],
   former: Project[] = [],
 ): { chosen: Project[]; excluded: Project[] } {

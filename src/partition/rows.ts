@@ -11,8 +11,8 @@ import { MINUTE_MS } from "../time.js";
 const PARKED_AFTER = 10;
 const retryDelayMs = (attempts: number): number => 10 * MINUTE_MS * 2 ** (attempts - 2);
 
-export function deliveredRow({ summary, fingerprint, revision }: Item): LedgerRow {
-  return { id: summary.id, date: summary.dateAdded ?? NO_DATE, fingerprint, revision, status: "delivered" };
+export function deliveredRow({ summary, fingerprint, revision, refetch }: Item): LedgerRow {
+  return { id: summary.id, date: summary.dateAdded ?? NO_DATE, fingerprint, revision, status: "delivered", refetch };
 }
 
 export function archivedRow(entry: Entry, month: string): LedgerRow {
@@ -21,9 +21,9 @@ export function archivedRow(entry: Entry, month: string): LedgerRow {
 }
 
 export function pendingRow(item: Item): LedgerRow {
-  const { summary, attempts, exposed } = item;
+  const { summary, attempts, exposed, sentAnew } = item;
   const reason = "A run ended before delivering it";
-  return { ...deliveredRow(item), status: "pending", summary, attempts, exposed, reason };
+  return { ...deliveredRow(item), status: "pending", summary, attempts, exposed, sentAnew, reason };
 }
 
 /** Due at the next run, then after 10 minutes, and twice as long each time. */
@@ -51,8 +51,8 @@ export function droppedRow({ id, date, fingerprint, revision, exposed }: LedgerR
 
 /** A queued row as an item to try again. */
 export function itemOfRow(row: LedgerRow, observedAt: number): Item | undefined {
-  const { summary, fingerprint, revision, attempts = 0, exposed } = row;
-  return summary && { summary, fingerprint, revision, observedAt, attempts, exposed };
+  const { summary, fingerprint, revision, attempts = 0, exposed, refetch, sentAnew } = row;
+  return summary && { summary, fingerprint, revision, observedAt, attempts, exposed, refetch, sentAnew };
 }
 
 /** An archived document as an item to queue. Its summary lacks whatever --drop-field removed. */

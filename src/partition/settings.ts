@@ -6,6 +6,7 @@ import { changesBetween, type Root, type Settings } from "../state/settings.js";
 import type { State, StateValue } from "../state/value.js";
 import { findUnrecorded, partitionsIn } from "./archives.js";
 import { type Filters, type Project, type SinkJob, type StateJob, sinkId } from "./job.js";
+import type { Kept } from "./notes.js";
 import { MIN_RETENTION_MS } from "./options.js";
 import { describeProject, projectsOf } from "./projects.js";
 import { isRoutedSink } from "./sinks.js";
@@ -37,7 +38,12 @@ function routesOf(job: SinkJob, projects: Project[]): Record<string, string> {
 }
 
 /** Throws if the job differs from the state in its settings, or in the route of one of these projects. */
-export function refuseChanges(job: ConfiguredJob, root: Root | undefined, projects: Project[] = []): void {
+export function refuseChanges(
+  job: ConfiguredJob,
+  root: Root | undefined,
+  projects: Project[] = [],
+  settings = settingsOf(job),
+): void {
   if (!root || job.acceptChanges) return;
   const routes = routesOf(job, projects);
   const moved = projects.flatMap((project) => {
@@ -46,7 +52,7 @@ export function refuseChanges(job: ConfiguredJob, root: Root | undefined, projec
       ? `the route of ${describeProject(project)} changed from [${before}] to [${after}]`
       : [];
   });
-  const changes = [...changesBetween(root.settings, settingsOf(job)), ...moved.slice(0, 3)];
+  const changes = [...changesBetween(root.settings, settings), ...moved.slice(0, 3)];
   if (changes.length === 0) return;
   throw new UsageError(
     `Since the state at ${job.state.name} was last used, ${changes.join("; ")}. Going on would miss history or mix ` +
@@ -80,11 +86,12 @@ export async function compareSettings(job: ConfiguredJob, state: State, root: St
   }
 }
 
-export function foreignDocuments(job: SinkJob, archive: string): UsageError {
+export function foreignDocuments(job: SinkJob, archive: string, source = archive): UsageError {
   const sinks = job.sinks.map(({ name }) => `--sink ${name}`).join(" ");
+  const routes = Object.keys(job.routes ?? {}).length > 0 ? ", and your --route options" : "";
   return new UsageError(
     `${archive} holds documents that the state at ${job.state.name} does not know, so they would be doubled. ` +
-      `Adopt them first, with: breachpipe replay --source ${archive} ${sinks} --state ${job.state.name}`,
+      `Adopt them first, with: breachpipe replay --source ${source} ${sinks} --state ${job.state.name}${routes}`,
   );
 }
 
@@ -92,17 +99,22 @@ export const namesById = (projects: Project[]): Record<string, string> =>
   Object.fromEntries(projects.map(({ id, name }) => [id, name]));
 
 /** The root with the job's settings in it, and with these projects. */
-export function rootFor(job: ConfiguredJob, stored: Root | undefined, chosen: Project[]): Root {
+export function rootFor(
+  job: ConfiguredJob,
+  stored: Root | undefined,
+  chosen: Project[],
+  kept: Kept | undefined = stored,
+): Root {
   const settings = settingsOf(job);
-  const retentionMs = job.retentionMs ?? stored?.retentionMs;
-  const pins = job.pinProjects && (job.acceptChanges || !stored?.pinned);
+  const retentionMs = job.retentionMs ?? kept?.retentionMs;
+  const pins = job.pinProjects && (job.acceptChanges || !kept?.pinned);
   return {
     settings,
     retentionMs: retentionMs === Infinity ? undefined : retentionMs,
     projects: { ...stored?.projects, ...namesById(chosen) },
     gone: stored?.gone ?? [],
     excluded: stored?.excluded ?? {},
-    pinned: pins ? chosen.map(({ id }) => id) : stored?.pinned,
+    pinned: pins ? chosen.map(({ id }) => id) : kept?.pinned,
     routes: { ...stored?.routes, ...routesOf(job, chosen) },
     successors: stored ? successorsAfter(stored, settings.sinks) : {},
   };

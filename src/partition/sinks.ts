@@ -1,5 +1,5 @@
 import { type Archive, isArchive, type Sink } from "../destinations/sink.js";
-import { BreachpipeError, SinkError, StopError } from "../errors.js";
+import { BreachpipeError, SinkError, StateError, StopError } from "../errors.js";
 import type { Root } from "../state/settings.js";
 import { type RoutedSink, type SinkJob, sinkId } from "./job.js";
 
@@ -22,7 +22,7 @@ export async function using<Result>(target: Target, call: () => Promise<Result>)
   try {
     return await call();
   } catch (error) {
-    if (!(error instanceof BreachpipeError) || error instanceof StopError) throw error;
+    if (!(error instanceof BreachpipeError) || error instanceof StopError || error instanceof StateError) throw error;
     target.failure ??= error;
     throw target.failure;
   }
@@ -86,17 +86,19 @@ export class Sinks {
     return [...this.#targets.values()].some(({ failure }) => failure && failure === error);
   }
 
+  /** Those that all projects share. */
+  get unrouted(): ProjectSinks {
+    return new ProjectSinks(this.job.sinks.flatMap((sink) => (isRoutedSink(sink) ? [] : this.#target(sink, sink))));
+  }
+
   /** What stops delivery for every project. */
   get blockedBy(): BreachpipeError | undefined {
-    const { sinks } = this.job;
-    const plain = new ProjectSinks(sinks.flatMap((sink) => (isRoutedSink(sink) ? [] : this.#target(sink, sink))));
-    return this.isRouted ? undefined : plain.blockedBy;
+    return this.isRouted ? undefined : this.unrouted.blockedBy;
   }
 
   /** Finds a misconfigured state or sink before a request is spent. A sink that has worked before may be down. */
   async check(signal: AbortSignal): Promise<void> {
-    const targets = this.job.sinks.flatMap((sink) => (isRoutedSink(sink) ? [] : this.#target(sink, sink)));
-    const checks = targets.map((target) => this.#check(target, signal));
+    const checks = this.unrouted.targets.map((target) => this.#check(target, signal));
     for (const result of await Promise.allSettled([this.job.dryRun || this.job.state.check(), ...checks])) {
       if (result.status === "rejected") throw result.reason;
     }

@@ -1,6 +1,6 @@
 import type { LimitFunction } from "p-limit";
 import { toEntry } from "../destinations/entry.js";
-import { type Archive, type Batch, type Entry, isArchive, type Rejection } from "../destinations/sink.js";
+import type { Archive, Batch, Entry, Rejection } from "../destinations/sink.js";
 import { objectOf } from "../findings/values.js";
 import { parseJson } from "../json.js";
 import { NEVER } from "../signals.js";
@@ -10,10 +10,12 @@ import { batchPrefix } from "../state/partition.js";
 import type { PartitionState } from "../state/partition-state.js";
 import { dateOf, type LedgerRow, type Refused, stampKey, summaryKey } from "../state/row.js";
 import { type State, uniqueName } from "../state/value.js";
-import { batchKeyOf, Contents, claimKey, readBatch, topUp } from "./archives.js";
+import { batchKeyOf, readBatch } from "./archives.js";
 import type { Project, SinkJob } from "./job.js";
 import { type CheckpointChange, recordRows } from "./ledger.js";
+import { Output } from "./output.js";
 import { archivedRow, deliveredRow, failedRow, itemOfEntry, pendingRow } from "./rows.js";
+import type { Suppressions } from "./screen.js";
 import { type ProjectSinks, type Target, unlessDown, using } from "./sinks.js";
 import type { Tally } from "./tally.js";
 
@@ -22,6 +24,7 @@ export interface WriterContext {
   job: Pick<SinkJob, "normalizer" | "compression" | "killSignal">;
   state: State;
   tally: Tally;
+  suppressions: Suppressions;
   /** The time by the clock that is trusted. */
   now(): number;
   /** Batches that are read back from an archive go one at a time, since each may hold a 16 MiB document. */
@@ -49,7 +52,7 @@ export type Refusals = Map<Entry, { sinks: string[]; reason: string }>;
 export class PartitionWriter {
   readonly #signal: AbortSignal;
   readonly #month: string;
-  readonly #contents = new Map<Archive, Contents>();
+  readonly output: Output;
 
   constructor(
     private readonly context: WriterContext,
@@ -59,10 +62,12 @@ export class PartitionWriter {
   ) {
     this.#signal = context.job.killSignal ?? NEVER;
     this.#month = stored.partition.month;
+    this.output = new Output(stored.partition, context.suppressions, this.#signal);
   }
 
   /** Delivers new revisions: the intent, then the first archive, then the other sinks, then the ledger. */
-  async commit({ documents, skipped, change }: Commit): Promise<void> {
+  async commit(given: Commit): Promise<void> {
+    const { documents, skipped, change } = await this.#withoutErased(given);
     if (documents.length === 0) return this.record(skipped, change);
     if (this.sinks.blockedBy) throw this.sinks.blockedBy;
     const { job, state } = this.context;
@@ -75,23 +80,33 @@ export class PartitionWriter {
       observedAt: items.reduce((latest, item) => Math.max(latest, item.observedAt), observedAt),
     }));
     const entries = documents.map(({ entry }) => entry);
-    await this.#settle(
-      intent,
-      archive ? await this.#claim(archive, intent, entries) : entries,
-      archive,
+    await this.#settle(intent, archive ? await this.#claim(archive, intent, entries) : entries, archive, {
       skipped,
       change,
-    );
+    });
   }
 
-  record(rows: LedgerRow[], change?: CheckpointChange): Promise<void> {
-    return recordRows(this.stored, rows, change);
+  /** Changes the ledger and the checkpoint, which also proves that the lease was ours during the writes before. */
+  async record(rows: LedgerRow[], change?: CheckpointChange): Promise<void> {
+    try {
+      await recordRows(
+        this.stored,
+        rows.map((row) => this.output.screenedRow(row)),
+        change,
+      );
+      this.output.confirm();
+    } catch (error) {
+      const warning = "A stalled run may have written something that was erased meanwhile. Run: breachpipe verify";
+      await this.output.takeBackUnconfirmed().catch(() => this.context.tally.warn(warning));
+      throw error;
+    }
   }
 
   /** Finishes the batches that earlier runs began. What no archive has is left in the queue, to be fetched again. */
   async finishIntents(): Promise<void> {
     for (const intent of this.stored.checkpoint.pending) {
       this.context.state.log.info({ batch: intent.key, items: intent.items.length }, "Finishing an interrupted batch");
+      await this.context.suppressions.read();
       await this.context.oneBatchAtATime(() => this.#finish(intent));
     }
   }
@@ -109,7 +124,8 @@ export class PartitionWriter {
   }
 
   /** Offers queued documents to the sinks that lack them, and to no other. */
-  async resend({ documents, skipped }: Commit, refused: Omit<Refused, "observedAt">): Promise<void> {
+  async resend(given: Commit, refused: Omit<Refused, "observedAt">): Promise<void> {
+    const { documents, skipped } = await this.#withoutErased(given);
     const batch = { key: refused.batch, entries: documents.map(({ entry }) => entry) };
     const refusals: Refusals = new Map();
     for (const id of this.sinks.resolve(refused.sinks)) {
@@ -122,38 +138,35 @@ export class PartitionWriter {
     this.context.tally.delivered(this.project, arrived);
   }
 
-  /** Sends documents that other sinks have already. An archive gets only those that it lacks in the whole partition. */
+  /** Sends documents that other sinks have already. Call `record` afterwards. */
   fill(target: Target, batch: Batch): Promise<Rejection[]> {
-    return using(target, async () => {
-      if (!isArchive(target.sink)) return this.#write(target, batch);
-      const contents = await this.contentsOf(target.sink);
-      const entries = batch.entries.filter((entry) => !contents.has(entry) && !contents.contradicts(entry));
-      await this.#write(target, { ...batch, compression: this.context.job.compression, entries });
-      contents.add(entries);
-      return [];
-    });
+    return using(target, () => this.output.fill(target.sink, { ...batch, compression: this.context.job.compression }));
   }
 
-  /** Read once. From then on it follows this writer's own changes. */
-  async contentsOf(archive: Archive): Promise<Contents> {
-    const contents = this.#contents.get(archive) ?? (await Contents.of(archive, this.stored.partition, this.#signal));
-    this.#contents.set(archive, contents);
-    return contents;
-  }
-
-  /** A batch under today's settings, from the first archive that is up and is not owed it. */
+  /** A batch under today's settings, from the archives that are up and are not owed it. */
   async readArchived(key: string): Promise<Entry[] | undefined> {
     const debts = this.#debts(this.stored.checkpoint);
+    const found = new Map<string, Entry>();
+    let exists = false;
+    // A replay leaves out what an archive has under another key, so one archive's object may be short.
     for (const archive of this.sinks.archives.filter(({ id }) => !debts[id]?.includes(key))) {
       const entries = await unlessDown(archive, () => readBatch(archive.sink, key, this.#signal));
-      if (entries) return entries.map((entry) => this.refresh(entry));
+      exists ||= entries !== undefined;
+      for (const entry of entries ?? []) found.set(`${stampKey(entry, this.#month)}#${entry.revision}`, entry);
     }
-    return undefined;
+    return exists ? [...found.values()].map((entry) => this.refresh(entry)) : undefined;
   }
 
   /** Protects and maps an archived document again, so that an old `--secrets keep` cannot leak and old news is no alert. */
   refresh(entry: Entry): Entry {
-    return toEntry(this.context.job.normalizer.renormalize(objectOf(parseJson(entry.json)), this.context.now()));
+    const { job, tally, now } = this.context;
+    const document = objectOf(parseJson(entry.json));
+    if (!job.normalizer.reachesSettings(document)) {
+      tally.warn(
+        "Some archived documents lack what today's secrets settings keep, and were copied as they are. To fetch them again, run: breachpipe backfill --refetch",
+      );
+    }
+    return toEntry(job.normalizer.renormalize(document, now()));
   }
 
   /** Finds the rows of these documents. */
@@ -170,6 +183,19 @@ export class PartitionWriter {
     return { ...row, refused: { sinks, batch: batchKeyOf(key), observedAt: entry.observedAt } };
   }
 
+  /** Reads the suppression list before each commit, so that a run that is already going notices a new erasure. */
+  async #withoutErased(commit: Commit): Promise<Commit> {
+    if (commit.documents.length + commit.skipped.length === 0) return commit;
+    const screen = await this.context.suppressions.read();
+    if (screen.isEmpty) return commit;
+    const erased = commit.documents.filter(({ entry }) => !this.output.screened(entry));
+    this.context.tally.add(this.project, "suppressed", erased.length);
+    const documents = commit.documents.flatMap(({ item, entry }) =>
+      this.output.screened(entry) ? { item: screen.redact(item), entry } : [],
+    );
+    return { ...commit, documents, skipped: [...commit.skipped, ...erased.map(({ item }) => pendingRow(item))] };
+  }
+
   async #finish(intent: Intent): Promise<void> {
     const own = this.sinks.archives.find((archive) => archive === this.sinks.named(intent.archive));
     const archive = own ?? this.sinks.archives.find(({ failure }) => !failure);
@@ -184,22 +210,22 @@ export class PartitionWriter {
   }
 
   /** Whatever stands under the key in the intent's archive is the batch, even if another run wrote it first. */
-  async #claim(archive: Target<Archive>, { key, compression }: Intent, entries: Entry[]): Promise<Entry[]> {
-    return (await using(archive, () => claimKey(archive.sink, { key, compression, entries }, this.#signal))).entries;
+  #claim(archive: Target<Archive>, { key, compression }: Intent, entries: Entry[]): Promise<Entry[]> {
+    return using(archive, () => this.output.claim(archive.sink, { key, compression, entries }));
   }
 
-  /** Writes a batch to every sink but the archive that `has` it, and moves the intent's items into the ledger. */
+  /** Writes a batch to every sink but the archive that `has` it, and moves the intent's items into the ledger. Without `fresh`, the batch is an earlier run's, and a replay may have copied some of it since. */
   async #settle(
     intent: Intent,
     entries: Entry[],
     has: Target | undefined,
-    skipped: LedgerRow[] = [],
-    change?: CheckpointChange,
+    fresh?: Omit<Commit, "documents">,
   ): Promise<void> {
     const { key, compression, items } = intent;
+    const { skipped = [], change } = fresh ?? {};
     const done = this.sinks.resolve(intent.done);
     const targets = this.sinks.targets.filter((target) => target !== has && !done.includes(target.id));
-    const { refusals, owed } = await this.#deliver({ key, compression, entries }, targets);
+    const { refusals, owed } = await this.#deliver({ key, compression, entries }, targets, fresh ? "write" : "fill");
 
     const byKey = new Map(entries.map((entry) => [stampKey(entry, this.#month), entry]));
     const arrived: Item[] = [];
@@ -219,14 +245,20 @@ export class PartitionWriter {
   }
 
   /** With an archive, a sink that is down is owed the batch. Without one, its failure leaves the intent open. */
-  async #deliver(batch: Batch, targets: Target[]): Promise<{ refusals: Refusals; owed: string[] }> {
+  async #deliver(
+    batch: Batch,
+    targets: Target[],
+    how: "write" | "fill",
+  ): Promise<{ refusals: Refusals; owed: string[] }> {
     const refusals: Refusals = new Map();
     const owed: string[] = [];
     const done: string[] = [];
     const debts = this.#debts(this.stored.checkpoint);
     for (const target of batch.entries.length > 0 ? targets : []) {
       // A sink with a debt gets its batches in order, so this one waits behind the others.
-      const rejections = debts[target.id] ? undefined : await unlessDown(target, () => this.#write(target, batch));
+      const rejections = debts[target.id]
+        ? undefined
+        : await unlessDown(target, () => this.output[how](target.sink, batch));
       if (rejections) noteRefusals(refusals, batch, target.id, rejections, target.sink.name);
       else if (this.sinks.archives.length > 0) owed.push(target.id);
       else return this.#leaveOpen(batch.key, done, target.failure);
@@ -242,12 +274,6 @@ export class PartitionWriter {
     // Losing this note only repeats the batch in a sink that is at-least-once anyway.
     if (done.length > 0) await this.stored.lease.update(noteDone).catch(() => {});
     throw failure;
-  }
-
-  async #write({ sink }: Target, batch: Batch): Promise<Rejection[]> {
-    if (!isArchive(sink)) return batch.entries.length > 0 ? sink.write(batch, this.#signal) : [];
-    await topUp(sink, batch, this.#month, this.#signal);
-    return [];
   }
 
   #rowAfter({ item, entry }: Document, key: string, refusals: Refusals): LedgerRow {

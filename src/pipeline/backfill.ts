@@ -23,9 +23,9 @@ export function shardFilter(
 
 /** Where a project stands after a run that was stopped. */
 export function positionAfter(project: ProjectWork, label: string, now: number): Omit<Bookmark, "label"> {
-  const { listed = [], to = now } = project.record.bookmark(label) ?? {};
+  const { listed = [], to = now, refetch } = project.record.bookmark(label) ?? {};
   const reachedNow = project.done.some((window) => contains(window, now - 1));
-  return { listed: union([...listed, ...project.done]), to: reachedNow ? now : to };
+  return { listed: union([...listed, ...project.done]), to: reachedNow ? now : to, refetch };
 }
 
 /** Loads a range, newest first, and skips what is covered. Without one: all history up to now. */

@@ -43,7 +43,7 @@ export class Enricher {
 
   /** Gives the document, or the row that queues the item. Throws when the run must stop. */
   async enrich(project: Project, item: Item, memory: Reservation, signal: AbortSignal): Promise<Document | LedgerRow> {
-    const { summary, revision, fingerprint, observedAt } = item;
+    const { summary, revision, fingerprint, observedAt, sentAnew } = item;
     if (this.#unusableInARow >= OUTAGE_AT) {
       const message = `The last ${OUTAGE_AT} details all failed, so the service seems to be down, and the run stops early. ${SEE_WHY}`;
       throw new BreachpipeError("items", message);
@@ -52,7 +52,17 @@ export class Enricher {
       const type = eventType(summary.type);
       const detail = type && (await this.#fetch(project, type, item, memory, signal));
       const finding = { summary, detail, projectName: project.name, revision, fingerprint, observedAt };
-      return { item, entry: toEntry(this.job.normalizer.normalize({ ...finding, fetchedAt: this.now() })) };
+      return {
+        item,
+        entry: toEntry(
+          this.job.normalizer.normalize({
+            ...finding,
+            ...sentAnew,
+            quiet: sentAnew !== undefined,
+            fetchedAt: this.now(),
+          }),
+        ),
+      };
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       if (item.attempts === 0 && [undefined, 200, 502, 503, 504].includes(error.status)) this.#unusableInARow++;

@@ -10,6 +10,7 @@ const MAX_BATCH_AGE_MS = 10_000;
 interface OpenBatch extends Commit {
   /** Windows whose events are all in this batch or in an earlier one. */
   windows: Interval[];
+  callbacks: (() => void)[];
   bytes: number;
   reservations: Reservation[];
   timer: AbortController;
@@ -52,14 +53,14 @@ export class Feed {
     this.#track(this.#fetch(fetch));
   }
 
-  /** Marks the window covered once every document added so far is in a batch. */
+  /** Marks the window covered, in the commit that completes the documents added so far. */
   cover(window: Interval): void {
-    if (this.#fetchFailure) return;
-    const covering = Promise.all(this.#inFlight).then((arrivals) => {
-      if (arrivals.every(Boolean)) this.#open().windows.push(window);
-      return true;
-    });
-    this.#track(covering);
+    this.#onceGathered((batch) => batch.windows.push(window));
+  }
+
+  /** Calls back once the documents added so far are committed, and never if one of them is not. */
+  afterCommit(callback: () => void): void {
+    this.#onceGathered((batch) => batch.callbacks.push(callback));
   }
 
   /** Commits all that was fetched. Throws if anything that was added is not in the ledger. */
@@ -69,6 +70,15 @@ export class Feed {
     await this.#commits;
     const failure = this.#commitFailure ?? this.#fetchFailure;
     if (failure) throw failure.error;
+  }
+
+  #onceGathered(note: (batch: OpenBatch) => void): void {
+    if (this.#fetchFailure) return;
+    const noting = Promise.all(this.#inFlight).then((arrivals) => {
+      if (arrivals.every(Boolean)) note(this.#open());
+      return true;
+    });
+    this.#track(noting);
   }
 
   #track(work: Promise<boolean>): void {
@@ -105,7 +115,7 @@ export class Feed {
     const timer = new AbortController();
     const closeIfOpen = (): void => void (this.#batch?.timer === timer && this.#close());
     this.options.clock.sleep(MAX_BATCH_AGE_MS, timer.signal).then(closeIfOpen, () => {});
-    this.#batch = { documents: [], skipped: [], windows: [], bytes: 0, reservations: [], timer };
+    this.#batch = { documents: [], skipped: [], windows: [], callbacks: [], bytes: 0, reservations: [], timer };
     return this.#batch;
   }
 
@@ -118,10 +128,12 @@ export class Feed {
     this.#commits = this.#commits.then(() => this.#commit(batch));
   }
 
-  async #commit({ documents, skipped, windows, reservations }: OpenBatch): Promise<void> {
+  async #commit({ documents, skipped, windows, callbacks, reservations }: OpenBatch): Promise<void> {
     try {
       // No window may be covered past a batch that failed.
-      if (!this.#commitFailure) await this.options.commit({ documents, skipped }, windows);
+      if (this.#commitFailure) throw this.#commitFailure.error;
+      await this.options.commit({ documents, skipped }, windows);
+      for (const callback of callbacks) callback();
     } catch (error) {
       this.#commitFailure = { error };
       this.options.stop.abort(error);

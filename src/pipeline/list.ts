@@ -39,6 +39,8 @@ export type UndatedPosition = Bookmark["undated"];
 /** Lists a project's events in the ways that a run needs, and learns how many rows the service puts in a page. */
 export class EventLister {
   #fullPage: number | undefined;
+  /** By project: the dates on pages that were put aside. A narrower listing that lacks them all is not believed at once. */
+  readonly #shown = new Map<string, number[]>();
 
   constructor(
     private readonly source: Source,
@@ -58,13 +60,14 @@ export class EventLister {
     project: Project,
     range: Interval,
     signal: AbortSignal,
-    onError: (error: unknown) => void,
+    { onError, firstPages }: { onError?: (error: unknown) => void; firstPages?: number } = {},
   ): AsyncGenerator<Step> {
-    const windows = new Windows(range, this.tuning.maxWindowMs);
+    const windows = new Windows(range, this.tuning.maxWindowMs, firstPages);
     for (let window = windows.current; window; window = windows.current) {
       try {
         yield* this.#window(project, windows, window, signal);
       } catch (error) {
+        if (!onError) throw error;
         onError(error);
         windows.finish(window, 0, 1);
       }
@@ -79,7 +82,9 @@ export class EventLister {
       rows.push(...page.rows);
       const dates = rows.flatMap(({ date, isDated }) => (isDated ? date : []));
       const isDense = dates.length > 1 && Math.max(...dates) - Math.min(...dates) < MONTH_MS;
-      if (page.more && (++pages >= MAX_SAMPLE_PAGES || isDense)) return dates.at(-1) ?? range.to;
+      if (!page.more || (++pages < MAX_SAMPLE_PAGES && !isDense)) continue;
+      this.#putAside(project, dates);
+      return dates.at(-1) ?? range.to;
     }
     return rows.filter((row) => belongs(row, range));
   }
@@ -124,7 +129,10 @@ export class EventLister {
       for (const row of page.rows) if (row.isDated) dates.push(row.date);
       held = held.concat(page.rows.filter((row) => belongs(row, window)));
       const limit = windows.rowLimit(window, this.pageRows);
-      if (page.more && dates.length >= limit) return windows.narrow(window, dates, this.pageRows);
+      if (page.more && dates.length >= limit) {
+        this.#putAside(project, dates);
+        return windows.narrow(window, dates, this.pageRows);
+      }
       // Neither a window that cannot be narrowed nor one whose rows have no dates is bounded, so its rows go on at once.
       if (limit === Infinity || held.length > dates.length) {
         yield { rows: held };
@@ -144,7 +152,11 @@ export class EventLister {
       isEmpty &&= !page.rows.some((row) => row.isDated && contains(window, row.date));
       yield page;
     }
-    if (!isEmpty || window.to - window.from <= MONTH_MS) return;
+    const shown = this.#shown.get(project.id) ?? [];
+    const others = shown.filter((date) => !contains(window, date));
+    if (others.length > 0) this.#shown.set(project.id, others);
+    else this.#shown.delete(project.id);
+    if (!isEmpty || (window.to - window.from <= MONTH_MS && others.length === shown.length && mayBeEmpty)) return;
     if (!mayBeEmpty) {
       throw new ApiError(
         `The service both lists and does not list events from ${describe(window)}. Run again, or tell the vendor.`,
@@ -152,6 +164,10 @@ export class EventLister {
     }
     if ((await this.#probe(project, window, 1, signal)) !== undefined)
       yield* this.#whole(project, window, signal, false);
+  }
+
+  #putAside({ id }: Project, dates: number[]): void {
+    this.#shown.set(id, (this.#shown.get(id) ?? []).concat(dates));
   }
 
   /** A short page nearly always settles it. It does not when its rows are undated, or lie in the query's margin. */

@@ -5,6 +5,7 @@ import { FEED_OPTIONS } from "../partition/options.js";
 // biome-ignore format: one row for each option
 export const JOB_OPTIONS = {
   shard: { ...only("backfill", "reconcile"), value: is.shard, help: "Do share I (from 0) of N, at 1/N of the rate limit" },
+  refetch: { ...only("backfill"), value: is.toggle, help: "Fetch every detail in the range again, and deliver it as a new revision that raises no alert" },
   undated: { ...only("reconcile"), value: is.toggle, help: "Also list each project unfiltered, to find events without a date" },
   since: { ...selection, value: is.time, default: "30d", help: "Where sync starts for a project without a checkpoint" },
   lookback: { ...selection, value: is.duration(), default: "3d", help: "How far back sync looks again for late arrivals" },

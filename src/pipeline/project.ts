@@ -2,11 +2,14 @@ import pLimit, { type LimitFunction } from "p-limit";
 import type { Project } from "../partition/job.js";
 import { type Checkpoint, type Claim, coverage, EMPTY_CHECKPOINT } from "../state/checkpoint.js";
 import { clip, type Interval, overlaps, subtract, union } from "../state/intervals.js";
-import { monthRange, UNDATED } from "../state/partition.js";
+import { monthRange, monthsIn, UNDATED } from "../state/partition.js";
 import { PartitionState } from "../state/partition-state.js";
 import { ProjectRecord } from "../state/project.js";
 import type { State } from "../state/value.js";
+import { DAY_MS } from "../time.js";
 import { CLOCK_TOLERANCE_MS, type Times } from "./times.js";
+
+const YEAR_MS = 365 * DAY_MS;
 
 /** One month of a project, as one run works on it. */
 export interface Month {
@@ -120,26 +123,32 @@ export class ProjectWork implements Project {
   async distrustFuture(): Promise<boolean> {
     const { listTo, horizon, startedAt } = this.times;
     const isFuture = (time = 0): boolean => time > listTo + CLOCK_TOLERANCE_MS;
-    const { sync, empty, months } = this.record.value;
+    const { sync, empty, months, latestRun = 0 } = this.record.value;
     const recent = await this.read({ from: Math.max(1, horizon), to: Infinity });
-    const ends = recent.map(({ listed }) => listed.at(-1)?.to);
-    if (![sync?.start, sync?.position, sync?.syncedAt, empty?.before, ...ends].some(isFuture)) return false;
+    const times = [latestRun, sync?.syncedAt, empty?.before, ...recent.map(({ listed }) => listed.at(-1)?.to)];
+    const furthest = times.reduce<number>((latest, time) => Math.max(latest, time ?? 0), 0);
+    if (!isFuture(furthest)) {
+      if (startedAt > latestRun + DAY_MS)
+        await this.record.update((value) => ({ latestRun: Math.max(value.latestRun ?? 0, startedAt) }));
+      return false;
+    }
 
-    // Each step leaves a future time behind until the last, so that a crash in between is noticed again.
-    await this.record.update(({ sync }) => ({ sync: sync && { ...sync, syncedAt: Number.MAX_SAFE_INTEGER } }));
-    for (const month of months.filter((month) => month !== UNDATED)) {
+    // The future time stays until the last step, so that a crash in between is noticed again.
+    await this.record.update(() => ({ latestRun: furthest }));
+    // That run may have died before it could name the months that it had covered.
+    const unnamed = monthsIn({ from: Math.min(sync?.start ?? Infinity, horizon - YEAR_MS), to: furthest + DAY_MS });
+    for (const month of new Set([...months.filter((month) => month !== UNDATED), ...unnamed])) {
       await this.month(month).stored.stored.update(
         (checkpoint) =>
           checkpoint && { ...checkpoint, covered: [], listed: clip(checkpoint.listed, { to: startedAt }) },
       );
     }
+    // A start in the future is left for the next sync to replace, and shows as lag until then.
     await this.record.update(({ sync, empty }) => ({
-      sync:
-        sync && !isFuture(sync.start)
-          ? { ...sync, position: sync.start, syncedAt: undefined, visitedAt: 0 }
-          : undefined,
+      sync: sync && { ...sync, position: sync.start, syncedAt: undefined, visitedAt: 0 },
       empty: empty && { before: Math.min(empty.before, horizon) },
       bookmarks: [],
+      latestRun: startedAt,
     }));
     return true;
   }

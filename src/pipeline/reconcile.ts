@@ -4,6 +4,7 @@ import { monthRange, UNDATED } from "../state/partition.js";
 import { type BackfillOptions, positionAfter, shardFilter } from "./backfill.js";
 import { hasSmallBudget, type Job } from "./job.js";
 import type { ProjectWork } from "./project.js";
+import { beginRefetch } from "./refetch.js";
 import { forEachProject, perform, saveProgress } from "./run.js";
 import { newestFirst, retryAll, retrySome, workThrough } from "./schedule.js";
 import type { Survey, Task } from "./task.js";
@@ -13,6 +14,8 @@ export interface ReconcileOptions extends BackfillOptions {
   undated?: boolean;
   /** A reconcile that was stopped is resumed by the next one with the same label. By default, the range. */
   label?: string;
+  /** For `backfill --refetch`: every event is delivered again, changed or not. */
+  refetch?: boolean;
 }
 
 /** Stands in a bookmark for an unfiltered listing that is done. */
@@ -20,10 +23,16 @@ const UNDATED_DONE = { offset: -1, id: "" };
 
 /** Lists a range again, covered or not, and delivers what is new or changed. Without one: all that was ever listed. */
 export function reconcile(job: Job, options: ReconcileOptions = {}): Promise<RunResult> {
-  const { from, to, shard, undated = false } = options;
-  return perform(job, "reconcile", async (run, all) => {
+  const { from, to, shard, undated = false, refetch } = options;
+  return perform(job, refetch ? "backfill" : "reconcile", async (run, all) => {
     const { times, errors } = run;
-    const label = JSON.stringify([options.label ?? [from, to], shard, undated, run.scope]);
+    const label = JSON.stringify([
+      options.label ?? [from, to],
+      shard,
+      undated,
+      run.scope,
+      refetch && job.normalizer.settings,
+    ]);
     const isOwn = shardFilter(shard);
     const projects = all.filter(({ isListed }) => isListed);
     const surveys: Survey[] = [];
@@ -33,22 +42,30 @@ export function reconcile(job: Job, options: ReconcileOptions = {}): Promise<Run
       if (bookmark)
         run.state.log.info(
           { project: project.id },
-          "Resuming a reconcile that was stopped. What it listed is not listed again.",
+          "Resuming a run that was stopped. What it listed is not listed again.",
         );
+      const forced = refetch ? await beginRefetch(run.state, project.record, label) : undefined;
       // The time since it began would cost a request for each project in every run, and a small budget would never end.
       const end = (hasSmallBudget(job.source) && bookmark?.to) || times.listTo;
       const range = { from: Math.max(from ?? 0, times.floor), to: Math.min(to ?? Infinity, end) };
       const listed = (await project.read(range)).flatMap((checkpoint) => checkpoint.listed);
       const ranges = from === undefined ? clip(everListed(project, listed, times.listTo), range) : [range];
       for (const part of subtract(ranges, bookmark?.listed ?? [])) {
-        surveys.push({ project, range: part, relist: true, isOwn: (month) => isOwn(project, month) });
+        surveys.push({ project, range: part, relist: true, forced, isOwn: (month) => isOwn(project, month) });
       }
-      if (undated && isOwn(project, UNDATED) && bookmark?.undated?.offset !== UNDATED_DONE.offset) {
+      const refetchesUndated =
+        refetch && from === undefined && to === undefined && project.record.value.months.includes(UNDATED);
+      if (
+        (undated || refetchesUndated) &&
+        isOwn(project, UNDATED) &&
+        bookmark?.undated?.offset !== UNDATED_DONE.offset
+      ) {
         unfiltered.set(project, {
           project,
           month: UNDATED,
           ranges: [monthRange(UNDATED)],
           relist: true,
+          forced,
           undatedAt: bookmark?.undated,
         });
       }

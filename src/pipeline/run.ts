@@ -2,7 +2,9 @@ import pLimit from "p-limit";
 import { BreachpipeError } from "../errors.js";
 import { isGuid } from "../findings/summary.js";
 import { leaseTtlOf, type Project, stateOf } from "../partition/job.js";
+import { type Kept, learnFromNote, tryToUpdateNote } from "../partition/notes.js";
 import { chooseProjects, describeProject, projectsOf } from "../partition/projects.js";
+import { Suppressions } from "../partition/screen.js";
 import {
   compareSettings,
   namesById,
@@ -13,7 +15,7 @@ import {
   rootFor,
   settingsOf,
 } from "../partition/settings.js";
-import { Sinks } from "../partition/sinks.js";
+import { Sinks, unlessDown } from "../partition/sinks.js";
 import { Tally } from "../partition/tally.js";
 import type { WriterContext } from "../partition/writer.js";
 import { outcomeOf, type RunResult, reportQuota } from "../result.js";
@@ -43,9 +45,10 @@ export interface Run extends WriterContext {
   memory: MemoryBudget;
   /** The filters and the retention, in words. Progress that was made under others does not count. */
   scope: string;
+  kept: Kept;
 }
 
-type Opening = Pick<Run, "job" | "state" | "tally" | "sinks" | "errors"> & { root: StateValue<Root> };
+type Opening = Pick<Run, "job" | "state" | "tally" | "sinks" | "errors" | "suppressions"> & { root: StateValue<Root> };
 
 /** Checks everything, hands the projects to `work`, and gives the result however that ends. */
 export async function perform(
@@ -58,7 +61,7 @@ export async function perform(
   const tally = new Tally(state.log, job.onProgress);
   const sinks = new Sinks(job, root);
   const errors = new RunErrors(tally, sinks, state.log, job.signal);
-  const opening = { job, state, root, tally, sinks, errors };
+  const opening = { job, state, root, tally, sinks, errors, suppressions: new Suppressions(state) };
   const startedAt = state.clock.now();
   const usageBefore = { ...job.source.usage() };
   let isOurState = false;
@@ -68,6 +71,7 @@ export async function perform(
     sinks.requireUsable();
     await compareSettings(job, state, root);
     isOurState = root.value !== undefined;
+    await opening.suppressions.read();
     // Changing a few findings by hand needs no list of projects, which would cost one request more.
     const chosen = command === "deliver" ? projectsOf(root.value?.projects) : await listProjects(opening);
     isOurState = true;
@@ -104,7 +108,14 @@ export async function perform(
 }
 
 /** Asks the service for the projects, chooses among them, and stores them with the job's settings. */
-async function listProjects({ job, root, tally, errors }: Opening): Promise<Project[]> {
+async function listProjects(opening: Opening): Promise<Project[]> {
+  const { job, root, tally, errors, sinks, suppressions } = opening;
+  const before = root.value;
+  const added = sinks.unrouted.archives.filter(({ id }) => !before?.settings.sinks.includes(id));
+  // An archive that is new to the state may know what a lost state did.
+  let noted: Kept = {};
+  for (const { sink } of added) noted = { ...noted, ...(await learnFromNote(sink, suppressions, errors.signal)) };
+  const kept = before ?? noted;
   const listed = await job.source.projects(errors.signal);
   if (listed.length === 0) {
     throw new BreachpipeError(
@@ -114,14 +125,16 @@ async function listProjects({ job, root, tally, errors }: Opening): Promise<Proj
   }
   const isListed = (id: string): boolean => listed.some((project) => project.id === id);
   const former = projectsOf({ ...root.value?.excluded, ...root.value?.projects }).filter(({ id }) => !isListed(id));
-  const selection = chooseProjects(job, root.value, listed, former);
+  const selection = chooseProjects(job, kept, listed, former);
   const wasChosen = ({ id }: Project): boolean => isListed(id) || root.value?.projects[id] !== undefined;
-  const chosen = selection.chosen.filter((project) => isGuid(project.id) && wasChosen(project));
+  const chosen = selection.chosen.filter(
+    (project) => isGuid(project.id) && wasChosen(project) && !suppressions.screen.find("project", project.id),
+  );
   if (selection.chosen.some(({ id }) => !isGuid(id))) {
     errors.report(
       new BreachpipeError("project", "The service lists a project whose id is not a GUID. Tell the vendor."),
     );
-  } else if (!chosen.some(({ id }) => isListed(id))) {
+  } else if (!selection.chosen.some(({ id }) => isListed(id))) {
     errors.report(
       new BreachpipeError(
         "project",
@@ -139,12 +152,17 @@ async function listProjects({ job, root, tally, errors }: Opening): Promise<Proj
   }
   await root.update((stored) => {
     refuseChanges(job, stored, chosen);
-    const next = rootFor(job, stored, chosen);
+    const next = rootFor(job, stored, chosen, stored ?? noted);
     next.gone = Object.keys(next.projects).filter((id) => !isListed(id));
     next.excluded = { ...next.excluded, ...namesById(selection.excluded) };
     for (const { id } of chosen) delete next.excluded[id];
     return JSON.stringify(next) === JSON.stringify(stored) && !root.hasOldFormat ? undefined : next;
   });
+  const after = root.value ?? kept;
+  const hasChanged = after.retentionMs !== kept.retentionMs || String(after.pinned) !== String(kept.pinned);
+  for (const target of job.dryRun ? [] : hasChanged ? sinks.unrouted.archives : added) {
+    await unlessDown(target, () => tryToUpdateNote(opening, target.sink, after, errors.signal));
+  }
   return chosen;
 }
 
@@ -182,6 +200,7 @@ function startRun({ root, ...shared }: Opening, command: RunCommand, startedAt: 
     lister: new EventLister(source, tuning, tally),
     enricher: new Enricher(job, tuning.maxFailed, tally, times.now),
     memory: new MemoryBudget(),
+    kept: root.value ?? {},
     scope: settingsOf(job).filters + retention,
   };
 }

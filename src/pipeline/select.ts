@@ -1,6 +1,7 @@
 import { fingerprint, RISK_LEVELS, type RiskLevel, type Summary } from "../findings/summary.js";
 import { type Filters, type Project, passesRisk, passesType } from "../partition/job.js";
 import { invalidRow, itemOfRow } from "../partition/rows.js";
+import type { Screen, Suppressions } from "../partition/screen.js";
 import type { Tally } from "../partition/tally.js";
 import type { Item } from "../state/checkpoint.js";
 import { contains, type Interval, overlaps, spanOf } from "../state/intervals.js";
@@ -15,23 +16,36 @@ export function urgencyOf(summary: Summary | undefined): number {
   return rank < 0 ? 1 : RISK_LEVELS.length - 1 - rank;
 }
 
-/** Whether to deliver an event as a new revision although its summary is unchanged. */
-export type Forced = (row: LedgerRow) => boolean;
+/** Delivers events as a new revision although their summaries are unchanged. */
+export interface Forced {
+  applies(row: LedgerRow): boolean;
+  /** Names a `backfill --refetch`. */
+  refetch?: string;
+}
 
 /** Only a new or changed summary goes on. */
 function select(
   summary: Summary,
   row: LedgerRow | undefined,
-  { filters, observedAt, forced }: { filters: Filters; observedAt: number; forced?: Forced },
-): Item | "unchanged" | "filtered" {
+  { filters, screen, observedAt, forced }: { filters: Filters; screen: Screen; observedAt: number; forced?: Forced },
+): Item | "unchanged" | "filtered" | "suppressed" {
+  if (screen.holds(row) || screen.summary(summary)) return "suppressed";
   // An event that the sinks have is followed even below --min-risk, or they would keep its old rating.
   if (!passesType(summary.type, filters) || !(row || passesRisk(summary.riskLevel, filters))) return "filtered";
   const print = fingerprint(summary);
-  if (row?.fingerprint === print && !forced?.(row)) {
-    // What a crash left in the queue is as new as any other finding, and need not wait for the retries.
-    return (row.status === "pending" && !row.refused && itemOfRow(row, observedAt)) || "unchanged";
-  }
-  return { summary, fingerprint: print, revision: takenRevision(row) + 1, observedAt, attempts: 0 };
+  const item = {
+    summary,
+    fingerprint: print,
+    revision: takenRevision(row) + 1,
+    observedAt,
+    attempts: 0,
+    refetch: forced?.refetch,
+  };
+  if (row?.fingerprint !== print) return item;
+  if (row.status === "erased") return row.exposed ? { ...item, sentAnew: {} } : item;
+  if (forced?.applies(row)) return forced.refetch ? { ...item, sentAnew: {} } : item;
+  // What a crash left in the queue is as new as any other finding, and need not wait for the retries.
+  return (row.status === "pending" && !row.refused && itemOfRow(row, observedAt)) || "unchanged";
 }
 
 export interface Selected {
@@ -48,7 +62,7 @@ export class Selector {
   readonly #invalid = new Set<string>();
 
   constructor(
-    private readonly context: { job: { filters?: Filters }; tally: Tally; now(): number },
+    private readonly context: { job: { filters?: Filters }; tally: Tally; suppressions: Suppressions; now(): number },
     private readonly project: Project,
     private readonly stored: PartitionState,
     private readonly forced?: Forced,
@@ -61,9 +75,14 @@ export class Selector {
   }
 
   async choose(listed: Listed[]): Promise<Selected> {
-    const { job, tally } = this.context;
+    const { job, tally, suppressions } = this.context;
     const find = await this.stored.ledger.lookup(spanOf(listed.map(({ date }) => date)));
-    const options = { filters: job.filters ?? {}, observedAt: this.observe(), forced: this.forced };
+    const options = {
+      filters: job.filters ?? {},
+      screen: suppressions.screen,
+      observedAt: this.observe(),
+      forced: this.forced,
+    };
     const selected: Selected = { items: [], invalid: [], rows: [] };
     for (const one of listed) {
       const row = find(rowKey(one));

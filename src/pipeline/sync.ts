@@ -12,6 +12,7 @@ import type { Task } from "./task.js";
 import { CLOCK_TOLERANCE_MS, type Times } from "./times.js";
 
 const COVERAGE_MAY_LAG_MS = 6 * 60 * MINUTE_MS;
+const FIRST_PAGES = 4;
 const BOOKMARK = "sync";
 const LEAST_URGENT = 4;
 
@@ -24,6 +25,7 @@ interface Plan {
   last: Interval[];
   /** What of it was listed ahead of the leases. */
   listed: Interval[];
+  isBegun?: boolean;
 }
 
 /**
@@ -79,7 +81,9 @@ function positionOf({ record }: ProjectWork, scope: string, { floor }: Times): n
 async function rangesOf({ times, scope }: Run, project: ProjectWork, start: number): Promise<Interval[]> {
   // Stored before any work, or a start such as "30 days ago" would slide past what is not yet loaded.
   await project.record.update(({ sync }) =>
-    sync ? undefined : { sync: { start, position: start, filters: scope, visitedAt: 0 } },
+    sync && sync.start <= times.listTo + CLOCK_TOLERANCE_MS
+      ? undefined
+      : { sync: { start, position: start, filters: scope, visitedAt: 0 } },
   );
   const lookbackFrom = Math.max(project.record.value.sync?.start ?? start, times.horizon, times.floor);
   const range = { from: Math.min(positionOf(project, scope, times), lookbackFrom), to: times.listTo };
@@ -108,12 +112,10 @@ async function listLookbacks(run: Run, projects: ProjectWork[], plans: Map<Proje
     const canListAll = job.source.usage().available > projectsLeft;
     if (!plan || found > MAX_ROWS_AHEAD || (needsTheRest() && !canListAll)) return;
     projectsLeft--;
-    const rethrow = (error: unknown): never => {
-      throw error;
-    };
+    plan.isBegun = true;
     for (const range of lookbackOf(plan, run)) {
       let rows: Listed[] = [];
-      for await (const step of lister.walk(project, range, errors.signal, rethrow)) {
+      for await (const step of lister.walk(project, range, errors.signal, { firstPages: FIRST_PAGES })) {
         rows = rows.concat(step.rows);
         if (rows.length > MAX_ROWS_AHEAD) return;
         if (!step.finished) continue;
@@ -126,7 +128,11 @@ async function listLookbacks(run: Run, projects: ProjectWork[], plans: Map<Proje
         );
         plan.listed.push(step.finished);
         for (const task of more) found += merge(tasks, task);
-        if (found > MAX_ROWS_AHEAD || needsTheRest()) return;
+        // The first try is for the whole lookback. Once that has proved too much, half the budget is kept for details.
+        const mustStop = project.record.bookmark(BOOKMARK)
+          ? needsTheRest()
+          : found > 0 && job.source.usage().available <= 1;
+        if (found > MAX_ROWS_AHEAD || mustStop) return;
         if (step.finished.from <= times.horizon) break;
       }
     }
@@ -164,19 +170,19 @@ async function deliverUpTo(run: Run, tasks: Task[], urgency: number): Promise<Ta
 
 async function advance(run: Run, project: ProjectWork, plan: Plan | undefined, wasFirst: boolean): Promise<void> {
   const { times, scope } = run;
-  const { first = [], last = [], listed = [] } = plan ?? {};
+  const { first = [], last = [], listed = [], isBegun } = plan ?? {};
   const ranges = [...first, ...last];
   const covered = project.covered();
   const isComplete = subtract(ranges, [...project.done, ...covered]).length === 0;
   const { delivered, error } = run.tally.of(project);
   // A project that only got the end of the budget keeps its place in the line.
   const hadTurn = isComplete || wasFirst || delivered > 0 || error !== undefined;
-  if (!hadTurn && project.done.length === 0) return;
+  if (!hadTurn && !isBegun) return;
 
   const lookback = clip(ranges, { from: times.horizon });
   const soFar = clip([...(project.record.bookmark(BOOKMARK)?.listed ?? []), ...project.done], { from: times.horizon });
   const isUnlisted = subtract(ranges, [...soFar, ...project.done, ...covered]).length > 0;
-  const wasCutShort = soFar.length > 0 && isUnlisted && subtract(lookback, listed).length > 0;
+  const wasCutShort = (soFar.length > 0 || isBegun) && isUnlisted && subtract(lookback, listed).length > 0;
   await project.record.setBookmark(BOOKMARK, wasCutShort ? { listed: soFar } : undefined);
   await project.record.update(
     ({ sync }) =>

@@ -1,18 +1,20 @@
 import { BreachpipeError } from "../errors.js";
 import { findUnrecorded, partitionsIn } from "../partition/archives.js";
 import { busy, GaveWay, holding } from "../partition/hold.js";
+import { learnFromNote, tryToUpdateNote } from "../partition/notes.js";
 import { foreignDocuments } from "../partition/settings.js";
-import type { ProjectSinks } from "../partition/sinks.js";
+import { type ProjectSinks, using } from "../partition/sinks.js";
 import { PartitionWriter } from "../partition/writer.js";
 import { isUnfinished } from "../state/checkpoint.js";
 import { UNDATED } from "../state/partition.js";
 import type { Listed } from "./list.js";
+import { rangesToList } from "./load.js";
 import type { ProjectWork } from "./project.js";
 import { dueSegments } from "./queue.js";
 import type { Run } from "./run.js";
 import { Selector } from "./select.js";
 import type { Task } from "./task.js";
-import { preview, rangesToList, work } from "./work.js";
+import { preview, work } from "./work.js";
 
 /** `held` and `gave way` mean that the task must come back later. */
 export type Attempt = "done" | "held" | "gave way";
@@ -70,13 +72,25 @@ async function canPay(run: Run, { project, month }: Task): Promise<boolean> {
 }
 
 /** A routed archive is compared with the ledger when its project first uses it, as other archives are at the start. */
-async function sinksFor({ job, state, sinks, errors }: Run, project: ProjectWork): Promise<ProjectSinks> {
+async function sinksFor(run: Run, project: ProjectWork): Promise<ProjectSinks> {
+  const { job, state, sinks, errors } = run;
   const own = await sinks.ready(project.id, errors.signal);
   const isNew = (name: string): boolean => !project.record.value.archives.includes(name);
-  for (const { id, sink, failure } of own.archives) {
+  for (const target of own.archives) {
+    const { id, sink, failure } = target;
     if (!id.includes("{project}") || failure || !isNew(sink.name)) continue;
+    await using(target, async () => {
+      const note = await learnFromNote(sink, run.suppressions, errors.signal);
+      // A state that was lost and begun again must not wipe the retention from the note before a replay reads it.
+      await tryToUpdateNote(
+        run,
+        sink,
+        { ...run.kept, retentionMs: run.kept.retentionMs ?? note.retentionMs },
+        errors.signal,
+      );
+    });
     if (await findUnrecorded(state, sink, await partitionsIn(sink, project.id, errors.signal), errors.signal)) {
-      throw new BreachpipeError("project", foreignDocuments(job, sink.name).message);
+      throw new BreachpipeError("project", foreignDocuments(job, sink.name, id).message);
     }
     await project.record.update(({ archives }) =>
       isNew(sink.name) ? { archives: [...archives, sink.name] } : undefined,

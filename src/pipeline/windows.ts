@@ -18,6 +18,8 @@ export class Windows {
   constructor(
     private readonly range: Interval,
     private readonly maxWindowMs: number,
+    /** How many pages to read of the whole range before cutting it. */
+    private firstPages = 1,
   ) {
     this.#end = range.to;
   }
@@ -35,7 +37,7 @@ export class Windows {
   /** How many rows to read before giving up on the window and narrowing it. */
   rowLimit(window: Interval, pageRows: number): number {
     if (window.to - window.from <= NARROWEST_MS) return Infinity;
-    return this.#measured ? MAX_PAGES * pageRows : pageRows;
+    return this.#measured ? MAX_PAGES * pageRows : this.firstPages * pageRows;
   }
 
   finish(window: Interval, rows: number, pageRows: number): void {
@@ -51,6 +53,7 @@ export class Windows {
   narrow(window: Interval, dates: number[], pageRows: number): void {
     const widthMs = window.to - window.from;
     const busy = busyWindow(dates);
+    this.firstPages = 1;
     if (busy && overlaps(busy, window)) {
       this.#busy.push(busy);
       this.#measured = false;

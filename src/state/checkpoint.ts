@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { type Interval, intervalsSchema } from "./intervals.js";
 import type { Partition } from "./partition.js";
-import { storedSummary } from "./row.js";
+import { sentAnew, storedSummary } from "./row.js";
 import { type State, StateValue } from "./value.js";
 
 /** One revision of an event that is to be delivered. */
@@ -13,6 +13,8 @@ const item = z.object({
   /** How often it has failed. */
   attempts: z.int(),
   exposed: z.boolean().optional(),
+  refetch: z.string().optional(),
+  sentAnew: sentAnew.optional(),
 });
 export type Item = z.infer<typeof item>;
 

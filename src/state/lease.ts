@@ -117,7 +117,11 @@ export class Lease {
     const heartbeat = `${lease.owner}/${lease.beat}`;
     if (this.#watched?.heartbeat === heartbeat) return askedAt - this.#watched.since >= lease.ttlMs;
     const now = this.state.clock.now();
-    this.#watched = { heartbeat, firstSeen: this.#watched?.firstSeen ?? now, since: now };
+    this.#watched = {
+      heartbeat,
+      firstSeen: this.#watched?.heartbeat.startsWith(lease.owner) ? this.#watched.firstSeen : now,
+      since: now,
+    };
     return false;
   }
 }

@@ -26,6 +26,11 @@ export class Ledger {
     private readonly checkpoint: StateValue<Checkpoint>,
   ) {}
 
+  /** What the keys of its segments start with. */
+  get prefix(): string {
+    return `ledger/${this.partition.projectId}/${this.partition.month}/`;
+  }
+
   /** Finds events whose dates lie in the interval. */
   async lookup(interval: Interval): Promise<(key: string) => LedgerRow | undefined> {
     const segments = [...(await this.#load((segment) => overlaps(segment, interval))).values()];
@@ -66,6 +71,16 @@ export class Ledger {
     const written: Segment[] = [];
     for (const chunk of chunks) written.push(await this.#write(chunk));
     return [...before.filter(({ name }) => !replaced.has(name)), ...written];
+  }
+
+  /** The same for rows that are to go. */
+  async stageWithout(isRemoved: (row: LedgerRow) => boolean): Promise<Segment[]> {
+    const segments: Segment[] = [];
+    for (const segment of this.checkpoint.value?.segments ?? []) {
+      const kept = (await this.rows(({ name }) => name === segment.name)).filter((row) => !isRemoved(row));
+      if (kept.length > 0) segments.push(kept.length === segment.rows ? segment : await this.#write(kept));
+    }
+    return segments;
   }
 
   /** Frees the segments that are held in memory. */
@@ -120,7 +135,7 @@ export class Ledger {
   }
 
   #key(name: string): string {
-    return `ledger/${this.partition.projectId}/${this.partition.month}/${name}`;
+    return this.prefix + name;
   }
 }
 

@@ -35,8 +35,12 @@ export class PartitionState {
 
   /** A checkpoint that has gone is an error: starting it afresh would double its month. */
   async read(): Promise<this> {
-    const mustExist = this.record.value.months.includes(this.partition.month);
-    if (!(await this.stored.read()) && mustExist) throw damaged(this.state, this.stored.key, "is missing");
+    const mustExist = (): boolean => this.record.value.months.includes(this.partition.month);
+    const wasExpected = mustExist();
+    const isMissing = !(await this.stored.read()) && wasExpected;
+    // `prune` may have deleted the month since the record was read.
+    if (isMissing && (await this.record.read().then(mustExist)))
+      throw damaged(this.state, this.stored.key, "is missing");
     return this;
   }
 }

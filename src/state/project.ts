@@ -9,6 +9,8 @@ const bookmark = z.object({
   listed: intervalsSchema.default([]),
   /** The present, as the run saw it that last listed up to it. */
   to: z.number().optional(),
+  /** Marks the ledger rows that a `backfill --refetch` has done. */
+  refetch: z.string().optional(),
   /** How many rows of the unfiltered listing are done, and the id of the last. */
   undated: z.object({ offset: z.int(), id: z.string() }).optional(),
 });
@@ -35,6 +37,8 @@ const schema = z.object({
       visitedAt: z.number(),
     })
     .optional(),
+  /** Within a day of the latest time that a run has taken for the present. It is stored before that run covers anything. */
+  latestRun: z.number().optional(),
   bookmarks: z.array(bookmark).default([]),
   /** The routed archives that are known to hold nothing of this project that the ledger lacks. */
   archives: z.array(z.string()).default([]),

@@ -31,6 +31,7 @@ export function withoutWrites(store: StateStore): StateStore {
       return "unsaved";
     },
     delete: async () => {},
+    list: (prefix) => store.list(prefix),
     close: async () => {},
   };
 }

@@ -1,9 +1,15 @@
-import { rangeOf } from "../../config/settings.js";
+import { labelOf, rangeOf } from "../../config/settings.js";
 import { backfill } from "../../pipeline/backfill.js";
+import { reconcile } from "../../pipeline/reconcile.js";
 import type { Run } from "../commands.js";
 import { withJob } from "../open.js";
 
 export const run: Run = (context) => {
-  const range = rangeOf(context.settings, context.now);
-  return withJob(context, (job) => backfill(job, { ...range, shard: context.settings.shard }));
+  const { settings, now } = context;
+  const { shard, refetch } = settings;
+  const options = { ...rangeOf(settings, now), shard };
+  // A refetch lists covered time again, as a reconcile does.
+  return withJob(context, (job) =>
+    refetch ? reconcile(job, { ...options, refetch, label: labelOf(settings) }) : backfill(job, options),
+  );
 };

@@ -1,11 +1,15 @@
 import { createInterface } from "node:readline";
 import { UsageError } from "../../errors.js";
 
-/** Asks on standard error. Anything but a yes is a no. Without a terminal it throws, since a script would hang. */
+/** A script would hang at a question. */
+export function requireTerminal(): void {
+  if (process.stdin.isTTY) return;
+  throw new UsageError("This asks first, and there is no terminal to ask at. Pass --yes to go ahead.", "usage");
+}
+
+/** Asks on standard error. Anything but a yes is a no. */
 export async function confirm(question: string, signal: AbortSignal): Promise<boolean> {
-  if (!process.stdin.isTTY) {
-    throw new UsageError("This asks first, and there is no terminal to ask at. Pass --yes to go ahead.", "usage");
-  }
+  requireTerminal();
   process.stderr.write(`${question} [y/N] `);
   for await (const answer of createInterface({ input: process.stdin, terminal: false, signal })) {
     return /^y(es)?$/i.test(answer.trim());

@@ -7,7 +7,7 @@ import { errorType, isMissingIndex, succeeded } from "./reply.js";
 
 const IDS_PER_REQUEST = 1000;
 const STAMP_FIELDS =
-  "@timestamp,event.id,organization.id,nordstellar.revision,nordstellar.fingerprint,nordstellar.observed_at";
+  "@timestamp,event.id,organization.id,nordstellar.revision,nordstellar.fingerprint,nordstellar.observed_at,nordstellar.secrets";
 const FIRST_PAGE_SIZE = 10;
 const MAX_PAGE_SIZE = 1000;
 const PAGE_BYTES = 4 * 2 ** 20;

@@ -8,6 +8,9 @@ import type { ElasticLocation } from "./index.js";
 import { isConflict, isMissingIndex, succeeded } from "./reply.js";
 import { ensureIndex, prepareIndex, type Template } from "./setup.js";
 
+// As many as one search gives. A month of ten million findings has 2,000 segments.
+const MAX_LISTED = 10_000;
+
 function stateTemplate(index: string): Template {
   // `text` is left unmapped: it is kept in the source and never indexed.
   const mappings = { dynamic: false, properties: { key: { type: "keyword" } } };
@@ -61,6 +64,20 @@ export function openElasticStore(location: ElasticLocation, connection: Connecti
       const request = { index, id: idOf(key), document: { key, text }, ...conditionFor(version) };
       const reply = await cluster.send((client, options) => client.index(request, options));
       return isConflict(reply) ? undefined : versionOf(reply);
+    },
+
+    async list(prefix) {
+      const refreshed = await cluster.send((client, options) => client.indices.refresh({ index }, options));
+      if (isMissingIndex(refreshed)) return [];
+      if (!succeeded(refreshed)) throw cluster.refusal(refreshed, "maintenance, or indices:admin/refresh");
+      // A range, because search.allow_expensive_queries can forbid prefixes. A tilde sorts after any part of a key.
+      const query = { range: { key: { gt: prefix, lt: `${prefix}~` } } };
+      const request = { index, query, size: MAX_LISTED, _source: false, allow_partial_search_results: false };
+      const reply = await cluster.send((client, options) => client.search(request, options));
+      const hits = isObject(reply.body.hits) ? reply.body.hits.hits : undefined;
+      if (!Array.isArray(hits)) throw cluster.refusal(reply, "read");
+      const keys = hits.filter(isObject).map(({ _id }) => String(_id).replaceAll(".", "/"));
+      return keys.filter((key) => !key.includes("/", prefix.length));
     },
 
     async delete(key) {

@@ -68,6 +68,13 @@ export function openFolderStore(location: FolderLocation): StateStore {
     get: (key) => files.run(() => get(key)),
     put: (key, text, version) => files.run(() => put(key, text, version)),
     delete: (key) => files.run(() => remove(key)),
+    list: (prefix) =>
+      files.run(async () => {
+        const names = (await unlessMissing(readdir(folderOf(prefix.slice(0, -1))))) ?? [];
+        const keys = names.filter((name) => !name.startsWith(".")).map((name) => prefix + name);
+        const versions = await Promise.all(keys.map((key) => versionsIn(join(location.path, key))));
+        return keys.filter((_, index) => versions[index]?.length);
+      }),
     async close() {},
   };
 }

@@ -71,6 +71,12 @@ export function openS3Store(location: S3Location, connection: Connection): State
         mayPurge = false;
       });
     },
+    async list(prefix) {
+      const keys: string[] = [];
+      for await (const path of bucket.list(prefix))
+        if (/^[a-z0-9-]+\.json$/.test(path.slice(prefix.length))) keys.push(path.replace(/\.json$/, ""));
+      return keys;
+    },
     purge: async (target) => bucket.purge(target.endsWith("/") ? target : pathOf(target), undefined, KEY_PATH),
     close: () => bucket.close(),
   };

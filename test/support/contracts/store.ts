@@ -111,5 +111,15 @@ export function describeStoreContract(name, make) {
       const texts = await Promise.all(keys.map(async (key) => (await store.get(key))?.text));
       expect(texts).toEqual([undefined, ...keys.slice(1).map(json)]);
     });
+
+    it("lists the keys directly under a prefix, and not deleted ones", async () => {
+      const { store } = await start();
+      for (const key of ["a/1", "a/2", "a/3", "a/b/1", "a-b/1", "ab"]) {
+        await store.put(key, json(2), await store.put(key, json(1), undefined));
+      }
+      await store.delete("a/2");
+      expect((await store.list("a/")).sort()).toEqual(["a/1", "a/3"]);
+      expect(await store.list("none/")).toEqual([]);
+    });
   });
 }

@@ -1,0 +1,217 @@
+import { randomBytes } from "node:crypto";
+import type { Entry, IndexSink } from "../destinations/sink.js";
+import { BreachpipeError, UsageError } from "../errors.js";
+import { readAddress } from "../findings/addresses.js";
+import { isGuid } from "../findings/summary.js";
+import type { Project, SinkJob, StateJob } from "../partition/job.js";
+import { findProject } from "../partition/projects.js";
+import { erasePartition, eraseRows } from "../partition/removal.js";
+import { inChunks, rewriteInIndex } from "../partition/rewrite.js";
+import { hashOf, type Screen } from "../partition/screen.js";
+import { monthOf, UNDATED } from "../state/partition.js";
+import { ProjectRecord } from "../state/project.js";
+import { storedRoot } from "../state/settings.js";
+import { changedAt, type Suppression, storedSuppressions } from "../state/suppressions.js";
+import { iso } from "../time.js";
+import { openExisting } from "./offline.js";
+import { TakeBack, type TakeBackResult } from "./take-back.js";
+
+type Kind = Suppression["kind"];
+
+/** It holds no address, so that it can be filed as a receipt. */
+export interface EraseResult extends TakeBackResult {
+  kind: Kind;
+  erased_at: string;
+  /** Findings that went whole, and findings in which an address was replaced. */
+  removed: number;
+  redacted: number;
+  /** The positions, from 1, of the arguments that matched nothing. They are kept out from now on all the same. */
+  unmatched: number[];
+  sinks: string[];
+}
+
+/** The values as they are hashed. A wrong one is not echoed, since it may be an address. */
+function readValues(kind: Kind, given: string[], known: Project[]): string[] {
+  if (given.length === 0) throw new UsageError(`Name the ${kind} to erase, as an argument or in a --file.`, "usage");
+  return given.map((text, index) => {
+    const typed = text.trim().toLowerCase();
+    if (kind === "project" && typed) return isGuid(typed) ? typed : findProject(known, text).id;
+    const value = kind === "person" ? readAddress(typed) : isGuid(typed) && typed;
+    if (value) return value;
+    const problem = typed === "" ? "is empty" : `is not ${kind === "person" ? "an e-mail address" : "a GUID"}`;
+    throw new UsageError(`Value ${index + 1} of ${given.length} ${problem}, so nothing was erased.`, "usage");
+  });
+}
+
+const isFor = (entry: Suppression, value: string): boolean => entry.hash === hashOf(entry.salt, entry.kind, value);
+
+function withEntries(list: Suppression[], kind: Kind, values: string[], now: number): Suppression[] {
+  const salt = list[0]?.salt ?? randomBytes(16).toString("hex");
+  const entries = new Map(list.map((entry) => [entry.hash, entry]));
+  for (const hash of values.map((value) => hashOf(salt, kind, value))) {
+    const known = entries.get(hash);
+    if (known && known.liftedAt === undefined) continue;
+    // Later than the lift that it undoes, whatever the clock says.
+    entries.set(hash, {
+      kind,
+      salt,
+      hash,
+      erasedAt: Math.max(now, known ? changedAt(known) + 1 : 0),
+      removed: 0,
+      redacted: 0,
+    });
+  }
+  return [...entries.values()];
+}
+
+/** Removes people, events or a project from every sink that allows it and from the state, and keeps them out. */
+export async function erase(job: SinkJob, kind: Kind, given: string[]): Promise<EraseResult> {
+  let values: string[] = [];
+  // An erasure covers all that the state serves, whatever the job selects.
+  const takeBack = await TakeBack.open({ ...job, projects: [], excludeProjects: [] }, (known) => {
+    values = readValues(kind, given, known);
+    return kind === "project"
+      ? values.map((id) => known.find((project) => project.id === id) ?? { id, name: "" })
+      : known;
+  });
+  const { state, suppressions } = takeBack.writing;
+  const now = state.clock.now();
+  // The entry comes first, so that no run brings back what is removed after it.
+  await suppressions.update((list) => withEntries(list, kind, values, now));
+  await takeBack.writeNotes();
+  const { screen } = suppressions;
+
+  // A whole project is counted month by month, so that its ids need not be held.
+  const erased = { removed: new Set<string>(), redacted: new Set<string>(), ofProject: 0 };
+  await takeBack.eachPartition(
+    ({ projectId }) => kind !== "project" || values.includes(projectId),
+    async (removal) => {
+      // The newest list: an object that is rewritten by an older one would keep what another erasure is removing.
+      const { removed, redacted } = await erasePartition(
+        removal,
+        job.dryRun ? screen : await suppressions.read(),
+        state,
+      );
+      if (kind === "project") erased.ofProject += removed.size;
+      else for (const id of removed) erased.removed.add(id);
+      for (const id of redacted) erased.redacted.add(id);
+      for (const hash of suppressions.screen.matched) screen.matched.add(hash);
+    },
+  );
+  for (const [index] of takeBack.indexes) {
+    for (const projectId of kind === "project" ? values : [undefined])
+      await eraseInIndex(takeBack, index, screen, projectId, erased);
+  }
+
+  const salt = suppressions.stored.value?.[0]?.salt ?? "";
+  const hashes = values.map((value) => hashOf(salt, kind, value));
+  const counts = { removed: erased.removed.size + erased.ofProject, redacted: erased.redacted.size };
+  const isMatched = (hash: string): boolean => screen.matched.has(hash) && counts.removed + counts.redacted > 0;
+  const matched = new Set(hashes.filter(isMatched));
+  const before = new Map(suppressions.stored.value?.map((entry) => [entry.hash, entry]));
+  await suppressions.update((list) =>
+    list.map((entry) => {
+      const { removed = 0, redacted = 0 } = before.get(entry.hash) ?? {};
+      return matched.has(entry.hash)
+        ? { ...entry, removed: removed + counts.removed, redacted: redacted + counts.redacted }
+        : entry;
+    }),
+  );
+  await takeBack.writeNotes();
+  if (kind === "project") await forgetProjects(takeBack, values);
+
+  const ids = kind === "person" ? [...erased.removed, ...erased.redacted] : values;
+  const field = kind === "project" ? "organization.id" : "event.id";
+  const terms = ids.length > 0 ? `${field} IN (${ids.map((id) => `"${id}"`).join(", ")})` : '"ADDRESS"';
+  const unmatched = hashes.flatMap((hash, index) => (matched.has(hash) ? [] : index + 1));
+  const sinks = job.sinks.map(({ name }) => name);
+  return { ...(await takeBack.finish(terms)), kind, erased_at: iso(now), ...counts, unmatched, sinks };
+}
+
+/** After the partitions, so that no run still has a batch on its way that it screened by an older list. */
+async function eraseInIndex(
+  takeBack: TakeBack,
+  index: IndexSink,
+  screen: Screen,
+  projectId: string | undefined,
+  erased: { removed: Set<string>; redacted: Set<string> },
+): Promise<void> {
+  const { writing, signal } = takeBack;
+  for await (const entries of inChunks(index.scan({ projectId }, signal))) {
+    const verdicts = new Map(entries.map((entry) => [entry, screen.document(entry)]));
+    const change = (entry: Entry): Entry | undefined =>
+      erased.removed.has(entry.id) ? undefined : verdicts.get(entry)?.entry;
+    for (const [entry, { erasedBy }] of projectId === undefined ? verdicts : []) {
+      if (erasedBy && !erased.removed.has(entry.id)) {
+        erased.redacted.delete(entry.id);
+        erased.removed.add(entry.id);
+        if (!writing.job.dryRun) await markErased(takeBack, screen, entry, erasedBy);
+      } else if (change(entry) && change(entry) !== entry) erased.redacted.add(entry.id);
+    }
+    if (!writing.job.dryRun) await rewriteInIndex(index, entries, change, signal);
+  }
+}
+
+/** For a document that no archive has. Without this, `verify` would take it for missing. */
+async function markErased(
+  takeBack: TakeBack,
+  screen: Screen,
+  { id, projectId, timestamp }: Entry,
+  erasedBy: string,
+): Promise<void> {
+  if (!isGuid(projectId)) return;
+  const { months } = await new ProjectRecord(takeBack.writing.state, projectId).read();
+  for (const month of [monthOf(timestamp), UNDATED].filter((month) => months.includes(month))) {
+    await takeBack.hold({ projectId, month }, (removal) => eraseRows(removal, screen, id, erasedBy));
+  }
+}
+
+/** Last, so that an erasure that was killed can still be run again by the project's name. */
+async function forgetProjects({ writing }: TakeBack, ids: string[]): Promise<void> {
+  const without = (names: Record<string, string>): Record<string, string> =>
+    Object.fromEntries(Object.entries(names).filter(([id]) => !ids.includes(id)));
+  await storedRoot(writing.state).update(
+    (root) =>
+      root && {
+        ...root,
+        projects: without(root.projects),
+        excluded: without(root.excluded),
+        gone: root.gone.filter((id) => !ids.includes(id)),
+      },
+  );
+}
+
+export interface Erasure extends Pick<Suppression, "kind" | "removed" | "redacted"> {
+  erased_at: string;
+}
+
+export async function listErasures(job: StateJob): Promise<Erasure[]> {
+  const list = (await storedSuppressions((await openExisting(job)).state).read()) ?? [];
+  return list
+    .filter(({ liftedAt }) => liftedAt === undefined)
+    .map(({ kind, erasedAt, removed, redacted }) => ({ kind, erased_at: iso(erasedAt), removed, redacted }));
+}
+
+/** Ends the suppression of an address, an event's id or a project's id. `reconcile` then loads it again. */
+export async function lift(job: SinkJob, given: string): Promise<TakeBackResult & { lifted: Kind }> {
+  const value = readAddress(given) ?? given.trim().toLowerCase();
+  if (value === "") throw new UsageError("Name the address or the id to lift. This one is empty.", "usage");
+  const takeBack = await TakeBack.open({ ...job, projects: [], excludeProjects: [] }, (known) =>
+    isGuid(value) && job.routes?.[value] ? [...known, { id: value, name: "" }] : known,
+  );
+  const { state, suppressions } = takeBack.writing;
+  const isLifted = (entry: Suppression): boolean => entry.liftedAt === undefined && isFor(entry, value);
+  const found = suppressions.stored.value?.find(isLifted);
+  if (!found) {
+    throw new BreachpipeError(
+      "not_found",
+      "Nothing is suppressed by that value. Give the address, or the id of the event or the project.",
+    );
+  }
+  const liftedAt = (entry: Suppression): number => Math.max(state.clock.now(), entry.erasedAt + 1);
+  await suppressions.update((list) =>
+    list.map((entry) => (isLifted(entry) ? { ...entry, liftedAt: liftedAt(entry) } : entry)),
+  );
+  await takeBack.writeNotes();
+  return { status: "complete", lifted: found.kind, not_done: [], ...(job.dryRun && { dry_run: true }) };
+}
