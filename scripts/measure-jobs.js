@@ -54,7 +54,7 @@ async function withHistory({ projects, eventsPerMonth }, flags, use) {
 
 async function requestsFor(size) {
   return withHistory(size, ["--sink=findings"], async (run) => {
-    await run("reconcile-all");
+    for (const shard of [0, 1, 2, 3]) await run("backfill", { shard });
     await run("sync");
     const requests = {};
     for (const job of ["sync", "reconcile", "reconcile-all"]) requests[job] = (await run(job)).requests;
@@ -79,7 +79,7 @@ if (flags.length > 0) console.table(await withHistory({ projects: 10, eventsPerM
 else {
   const rows = [];
   for (const projects of [1, 10]) {
-    for (const eventsPerMonth of [50, 500, 2000]) rows.push(await requestsFor({ projects, eventsPerMonth }));
+    for (const eventsPerMonth of [50, 500]) rows.push(await requestsFor({ projects, eventsPerMonth }));
   }
   console.table(rows);
 }
