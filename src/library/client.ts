@@ -7,7 +7,7 @@ import { browse, toEventSummary } from "../operations/browse.js";
 import { silentLog, systemRuntime } from "../runtime.js";
 import { NEVER } from "../signals.js";
 import { guid, misuse, option, rangeOf, refuseUnknown } from "./arguments.js";
-import { clients } from "./innards.js";
+import { clients } from "./internals.js";
 import type { Client, ClientOptions } from "./types.js";
 
 function authOf(auth: Partial<Record<"token" | "apiKey" | "user" | "password", string>> = {}): api.Auth {
@@ -22,11 +22,27 @@ function authOf(auth: Partial<Record<"token" | "apiKey" | "user" | "password", s
 
 /** Sends nothing until it is used. Throws UsageError for an option that cannot work. */
 export function createClient(options: ClientOptions): Client {
-  const { baseUrl, auth, caFile, concurrency, rateLimit, retries, maxRequests, quotaReserve, logger, ...rest } =
-    options;
+  const {
+    baseUrl,
+    auth,
+    caFile,
+    clientCertFile,
+    clientKeyFile,
+    concurrency,
+    rateLimit,
+    retries,
+    maxRequests,
+    quotaReserve,
+    logger,
+    ...rest
+  } = options;
   refuseUnknown(rest, "createClient");
   const shared = {
-    network: readNetwork(process.env, { caFile: option("caFile", caFile) }),
+    network: readNetwork(process.env, {
+      caFile: option("caFile", caFile),
+      clientCertFile: option("clientCertFile", clientCertFile),
+      clientKeyFile: option("clientKeyFile", clientKeyFile),
+    }),
     runtime: { ...systemRuntime, log: logger ?? silentLog },
     retries: option("retries", retries),
   };

@@ -2,6 +2,7 @@ import { connectionFrom } from "../destinations/connection.js";
 import { openStore } from "../destinations/open.js";
 import { requireSinks, statePlace } from "../destinations/places.js";
 import { openLocation } from "../operations/open.js";
+import { routeTable } from "../partition/options.js";
 import { backfill as runBackfill } from "../pipeline/backfill.js";
 import type * as pipeline from "../pipeline/job.js";
 import { reconcile as runReconcile } from "../pipeline/reconcile.js";
@@ -9,7 +10,7 @@ import { sync as runSync } from "../pipeline/sync.js";
 import { emptyResult, outcomeOf, type RunResult } from "../result.js";
 import { Stop } from "../stop.js";
 import { misuse, option, rangeOf, refuseUnknown, timeOf } from "./arguments.js";
-import { clients, normalizers } from "./innards.js";
+import { clients, normalizers } from "./internals.js";
 import { createNormalizer } from "./normalizer.js";
 import { adaptSink } from "./sink.js";
 import type { DateRange, Job, JobResult } from "./types.js";
@@ -38,7 +39,8 @@ export async function reconcile(job: Job, options: DateRange & { undated?: boole
 }
 
 async function perform(job: Job, run: (job: pipeline.Job) => Promise<RunResult>): Promise<JobResult> {
-  const { client, sinks, state, normalizer, projects, types, minRisk, acceptChanges, signal, ...rest } = job;
+  const { client, sinks, state, normalizer, projects, types, minRisk, acceptChanges, signal, ...more } = job;
+  const { routes = {}, pinProjects, retention, syncEvery, s3Encryption, ...rest } = more;
   refuseUnknown(rest, "A job");
   const { source, network, runtime, retries } = clients.of(client);
   if (!Array.isArray(sinks) || sinks.length === 0) throw misuse("sinks must be an array of at least one sink.");
@@ -65,10 +67,20 @@ async function perform(job: Job, run: (job: pipeline.Job) => Promise<RunResult>)
     normalizer: normalizers.of(normalizer ?? createNormalizer()),
     projects: option("project", projects, "projects"),
     filters: { types: option("type", types, "types"), minRisk: option("minRisk", minRisk) },
+    routes: routeTable(
+      option(
+        "route",
+        Object.entries(routes).map((pair) => pair.join("=")),
+        "routes",
+      ),
+    ),
+    pinProjects: option("pinProjects", pinProjects),
+    retentionMs: option("retention", retention),
+    syncEveryMs: option("syncEvery", syncEvery),
     acceptChanges: option("acceptChanges", acceptChanges),
   };
   const connection = connectionFrom(
-    { retries, requestTimeout: option("requestTimeout") },
+    { retries, requestTimeout: option("requestTimeout"), s3Encryption: option("s3Encryption", s3Encryption) },
     process.env,
     runtime,
     network,
@@ -82,9 +94,22 @@ async function perform(job: Job, run: (job: pipeline.Job) => Promise<RunResult>)
     const running = run({ ...settings, ...signals, state: store, sinks: [...opened, ...own] });
     // A sink that ignores its signal must not hold the caller for ever.
     const result = await Promise.race([running, stop.abandon("work").then((error) => emptyResult(outcomeOf(error)))]);
-    const { status, reason, message, retry_at, delivered, updated, unchanged, failed, requests } = result;
+    const {
+      status,
+      reason,
+      message,
+      retry_at,
+      delivered,
+      updated,
+      unchanged,
+      filtered,
+      suppressed,
+      failed,
+      requests,
+      warnings,
+    } = result;
     const outcome = status === "complete" ? { status } : { status, reason, message, retry_at, cause: thrown[0] };
-    return { ...outcome, delivered, updated, unchanged, failed, requests };
+    return { ...outcome, delivered, updated, unchanged, filtered, suppressed, failed, requests, warnings };
   } finally {
     stop.close();
     await Promise.allSettled([store, ...opened].map((each) => each.close()));

@@ -1,7 +1,7 @@
 import * as findings from "../findings/normalizer.js";
 import { fingerprint, readSummary } from "../findings/summary.js";
 import { misuse, option, refuseUnknown } from "./arguments.js";
-import { normalizers } from "./innards.js";
+import { normalizers } from "./internals.js";
 import type { FindingDocument, Normalizer, NormalizerOptions } from "./types.js";
 
 /** Throws UsageError for `hash` without a key, and for a field that cannot be dropped. */

@@ -9,6 +9,9 @@ export interface ClientOptions {
   auth: { token: string } | { apiKey: string } | { user: string; password: string };
   /** PEM certificates to trust beside the default roots, for the API and for a job's built-in sinks. */
   caFile?: string;
+  /** PEM files for sinks and states that ask for a client certificate. */
+  clientCertFile?: string;
+  clientKeyFile?: string;
   /** Requests in flight, at most. Default 8. */
   concurrency?: number;
   /** Such as `10/s`. By default the service's headers set the pace. */
@@ -131,9 +134,19 @@ export interface Job {
   /** Names or slugs. By default, all. */
   types?: string[];
   minRisk?: "informational" | "low" | "medium" | "high" | "critical";
+  /** By project id: what `{project}` in a location stands for. By default, the id. */
+  routes?: Record<string, string>;
+  /** Bind the state to the selected projects. */
+  pinProjects?: boolean;
+  /** Such as `13mo`, or `none`. The state keeps it. */
+  retention?: string;
+  /** How often `sync` is scheduled, such as `30m`. The client then leaves it enough of the quota. */
+  syncEvery?: string;
+  /** Send the SSE-S3 header. */
+  s3Encryption?: "aes256";
   /** Go on although the sinks, filters or secrets settings differ from the state's. */
   acceptChanges?: boolean;
-  /** Stops cleanly: what was fetched is still delivered. */
+  /** Stops cleanly: what was fetched is still delivered. After 15 s the signal that the sinks were given aborts too. */
   signal?: AbortSignal;
 }
 
@@ -147,8 +160,11 @@ export interface JobResult {
   delivered: number;
   updated: number;
   unchanged: number;
+  filtered: number;
+  suppressed: number;
   failed: number;
   requests: number;
+  warnings: string[];
   /** What a sink of your own threw first. */
   cause?: unknown;
 }

@@ -15,6 +15,8 @@ export interface PruneResult extends TakeBackResult {
   before: string;
   /** Documents: those of the archives, or those of the index if they are more. */
   removed: number;
+  /** Expired documents that share an object with newer ones. They go with it, within a month. */
+  remaining: number;
 }
 
 /** Deletes what is older than the retention. An object stays until all of its documents have expired. */
@@ -35,13 +37,15 @@ export async function prune(job: SinkJob): Promise<PruneResult> {
   await takeBack.writeNotes(retentionMs);
 
   const floor = state.clock.now() - retentionMs;
-  let [fromArchives, fromIndexes] = [0, 0];
+  let [fromArchives, fromIndexes, remaining] = [0, 0, 0];
   const expired: PartitionState[] = [];
   await takeBack.eachPartition(
     ({ month }) => monthRange(month).from < floor,
     async (removal) => {
       const { stored } = removal.writer;
-      fromArchives += await prunePartition(removal, floor, state);
+      const counts = await prunePartition(removal, floor, state);
+      fromArchives += counts.removed;
+      remaining += counts.remaining;
       if (stored.partition.month !== UNDATED && monthRange(stored.partition.month).to <= floor) expired.push(stored);
     },
   );
@@ -56,7 +60,7 @@ export async function prune(job: SinkJob): Promise<PruneResult> {
     }
   }
   const result = await takeBack.finish(`earliest=0 latest=${Math.floor(floor / 1000)}`);
-  return { ...result, before: iso(floor), removed: Math.max(fromArchives, fromIndexes) };
+  return { ...result, before: iso(floor), removed: Math.max(fromArchives, fromIndexes), remaining };
 }
 
 /** The month leaves the project's record first, since a checkpoint that is named there and missing is damage. */

@@ -121,25 +121,32 @@ async function deleteOrphans({ writer: { stored } }: Removal, { store }: State):
   for (const key of keys.filter(isOrphan)) await store.delete(key);
 }
 
-/** Deletes the objects whose documents are all older than `floor`, and then their rows. Gives the number of documents. */
-export async function prunePartition(removal: Removal, floor: number, state: State): Promise<number> {
+/** Deletes the objects whose documents are all older than `floor`, and then their rows. Counts the expired documents that went, and that stay. */
+export async function prunePartition(
+  removal: Removal,
+  floor: number,
+  state: State,
+): Promise<{ removed: number; remaining: number }> {
   const { writer, dryRun, signal } = removal;
   const { month } = writer.stored.partition;
   const isExpiredMonth = month !== UNDATED && monthRange(month).to <= floor;
   const kept = new Set<string>();
   const keptBatches = new Set<string>();
-  const deleted = new Set<string>();
+  const [deleted, remaining] = [new Set<string>(), new Set<string>()];
+  const identity = (entry: Entry): string => `${stampKey(entry, month)}#${entry.revision}`;
   await eachObject(removal, async ({ key, entries }, archive) => {
     // An empty object keeps a paused run from writing under its key, so it stays as long as its month.
     if (entries.length > 0 ? entries.every(({ timestamp }) => timestamp < floor) : isExpiredMonth) {
-      for (const entry of entries) deleted.add(`${stampKey(entry, month)}#${entry.revision}`);
+      for (const entry of entries) deleted.add(identity(entry));
       if (!dryRun) await archive.remove(key, signal);
       return;
     }
     keptBatches.add(batchKeyOf(key));
     for (const entry of entries) kept.add(stampKey(entry, month));
+    for (const entry of entries) if (entry.timestamp < floor) remaining.add(identity(entry));
   });
-  if (dryRun) return deleted.size;
+  const counts = { removed: deleted.size, remaining: remaining.size };
+  if (dryRun) return counts;
   await purgeVersions(removal);
 
   // An undated event keeps its row, or the next listing would load it again as new. So does one that an archive still has.
@@ -154,5 +161,5 @@ export async function prunePartition(removal: Removal, floor: number, state: Sta
     };
   });
   await deleteOrphans(removal, state);
-  return deleted.size;
+  return counts;
 }

@@ -103,6 +103,8 @@ export async function perform(
     };
     result.dry_run = { would_deliver: tally.planned.documents, estimated_requests: estimate, ...limits };
   }
+  // The library's client outlives the run, and may serve a sync next.
+  if (job.syncEveryMs) job.source.keepBack(() => 0, "");
   if (isOurState) await recordRun(job, state, command, result);
   return result;
 }

@@ -102,8 +102,11 @@ export const lift: Run = async (context) => {
 };
 
 export const prune: Run = (context) =>
-  askThenDo(context, pruneAll, ({ dry_run, removed, before }) => [
+  askThenDo(context, pruneAll, ({ dry_run, removed, remaining, before }) => [
     `${dry_run ? "Would delete" : "Deleted"} ${count(removed, "document")} from before ${minute(before)} UTC.`,
+    ...(remaining > 0
+      ? [`Expired, but kept until the rest of their objects expire: ${count(remaining, "document")}.`]
+      : []),
   ]);
 
 export const reprotect: Run = (context) => {

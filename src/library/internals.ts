@@ -5,7 +5,7 @@ import type { Runtime } from "../runtime.js";
 import { misuse } from "./arguments.js";
 
 /** Keeps the inner half of a public object out of reach, so that it is free to change. */
-class Innards<Inner> {
+class Internals<Inner> {
   readonly #inner = new WeakMap<object, Inner>();
 
   constructor(private readonly complaint: string) {}
@@ -30,5 +30,5 @@ interface Connected {
   retries: number;
 }
 
-export const clients = new Innards<Connected>("client must come from createClient.");
-export const normalizers = new Innards<Normalizer>("normalizer must come from createNormalizer.");
+export const clients = new Internals<Connected>("client must come from createClient.");
+export const normalizers = new Internals<Normalizer>("normalizer must come from createNormalizer.");
