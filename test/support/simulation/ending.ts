@@ -1,8 +1,21 @@
 // How every history ends: the troubles stop, and an operator does what the runbook says, one remedy at a time.
 // Each remedy is checked before the next, so that a stronger one cannot hide what a weaker one left undone.
+
 import { DAY_MS } from "../../../src/time.js";
+import { customersStayApart } from "./checks/customers.js";
+import { erasedStaysErased, expiredStaysAway, mayHaveBeenOvertaken, nothingErasedIsLeft } from "./checks/removal.js";
 import { asksForReplay, checkRun, countedRows } from "./checks/runs.js";
-import { demand, describe, isComplete, MARGIN_MS, needsMending, passesRisk, passesType } from "./checks/terms.js";
+import { checkSinks } from "./checks/sinks.js";
+import {
+  demand,
+  describe,
+  isComplete,
+  isUnwanted,
+  MARGIN_MS,
+  needsMending,
+  passesRisk,
+  passesType,
+} from "./checks/terms.js";
 import type { History } from "./history.js";
 import { Moment } from "./moment.js";
 import { short } from "./service.js";
@@ -16,10 +29,42 @@ export async function end(history: History) {
   await theLagIsTrue(history);
   world.down.clear();
   await catchUp(history);
+  await finishRemovals(history);
   await emptyTheQueue(history);
   await reconcile(history);
   await mend(history);
+  checkSinks(history);
   await verify(history);
+  await tryToBringBack(history);
+}
+
+const isRemoval = ({ step }) => step.act === "erase" || step.act === "prune";
+
+/** One that did not get through, or that a write or a new sink may have got past, is run again. */
+async function finishRemovals(history: History) {
+  for (const run of history.runs.filter(isRemoval)) {
+    if (isComplete(run) && !mayHaveBeenOvertaken(history, run) && run.sinks === history.world.sinks) continue;
+    const again = await succeed(history, { ...run.step, value: run.value, faults: [], after: "quiet" });
+    if (run.step.act === "erase") nothingErasedIsLeft(history, again, again.after, "Not erased by running it again");
+  }
+}
+
+/** Guarantee 10, against the strongest means: the state is lost and rebuilt, and everything is fetched again. */
+async function tryToBringBack(history: History) {
+  const { world, scenario } = history;
+  if (!history.runs.some(isRemoval)) return;
+  const source = scenario.sinks.find((sink) => isArchive(sink) && world.archived(sink).length > 0);
+  if (source && !scenario.pinned) {
+    world.values.clear();
+    history.settingsChanged();
+    history.seen.add("a lost state is rebuilt");
+    await succeed(history, { act: "replay", source });
+    if (asksForReplay(await history.perform({ act: "backfill" }))) return;
+  }
+  await succeed(history, { act: "backfill", refetch: true });
+  erasedStaysErased(history, new Moment(world));
+  expiredStaysAway(history);
+  customersStayApart(history);
 }
 
 async function succeed(history: History, step) {
@@ -31,12 +76,12 @@ async function succeed(history: History, step) {
 }
 
 /** Guarantee 7: no project looks fresher than the last `sync` that the service showed it to. */
-async function theLagIsTrue({ world, runs }: History) {
+async function theLagIsTrue({ world, runs, scenario }: History) {
   const now = new Moment(world);
   const { projects } = await now.status();
   for (const [index, id] of world.service.projects.entries()) {
-    const syncs = runs.filter(({ step }) => step.act === "sync" && !step.hidden?.includes(index));
-    if (!syncs.some(isComplete)) continue;
+    const syncs = runs.filter(({ step }) => (step.act === "sync" || step.pin) && !step.hidden?.includes(index));
+    if (!syncs.some(isComplete) || runs.some(({ value }) => value === id) || (scenario.pinned && index > 0)) continue;
     const least = now.at - Math.max(...syncs.map(({ after }) => after.at)) - MARGIN_MS;
     const lag = projects.find((project) => project.id === id)?.lag_seconds;
     demand(lag * 1000 >= least, "The status hides a lag", () => `${lag} s for ${short(id)}, and not ${least / 1000} s`);
@@ -67,7 +112,9 @@ async function emptyTheQueue(history: History) {
     [...(await new Moment(world).queue()).values()].filter(
       // A document that waits for a sink which the job no longer has may stay queued.
       ({ id, sinks }) =>
-        lives.get(id).removedAt === Infinity && (!sinks || sinks.every((sink) => addresses.includes(sink))),
+        lives.get(id).removedAt === Infinity &&
+        !isUnwanted(history, lives.get(id)) &&
+        (!sinks || sinks.every((sink) => addresses.includes(sink))),
     );
   if ((await stuck()).length === 0) return;
   // Longer than the longest wait between two attempts.
@@ -88,7 +135,12 @@ async function reconcile(history: History) {
   await everySinkIsCurrent(history, "Lost for good", (sink, id) => needsMending(history, sink, id));
   if (await run.before.isSettled()) {
     const [counted, { length }] = [countedRows(run.result), world.service.events];
-    demand(counted === length, "The counts do not add up", () => `${run.name} counts ${counted} of ${length} rows`);
+    const unwanted = world.service.events.filter(({ id }) => isUnwanted(history, history.lives.get(id))).length;
+    demand(
+      counted <= length && counted >= length - unwanted,
+      "The counts do not add up",
+      () => `${run.name} counts ${counted} of ${length} rows`,
+    );
   }
   if (Object.keys(history.filters).length === 0) return;
   history.filters = {};
@@ -114,6 +166,7 @@ async function everySinkIsCurrent(history: History, kind: string, isExcused: (si
   const { world, filters } = history;
   const now = new Moment(world);
   for (const { id, type, risk, version } of world.service.events) {
+    if (isUnwanted(history, history.lives.get(id))) continue;
     // An event that a sink has is followed below the least risk too.
     const isFollowed = !history.foreign.has(id) && history.scenario.sinks.some((sink) => now.newest(sink, id));
     if (!passesType(type, filters) || !(passesRisk(risk, filters) || isFollowed)) continue;

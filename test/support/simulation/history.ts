@@ -1,3 +1,5 @@
+import { BreachpipeError } from "../../../src/errors.js";
+import { outcomeOf } from "../../../src/result.js";
 import { COMMANDS } from "./commands.js";
 import { HAPPENINGS } from "./happenings.js";
 import { Moment } from "./moment.js";
@@ -14,6 +16,8 @@ export interface Run {
   sinks: SinkName[];
   addresses: Record<string, string>;
   filters: object;
+  /** What an `erase` was given. */
+  value?: string;
   before: Moment;
   after: Moment;
   /** Undefined if it crashed. */
@@ -53,7 +57,10 @@ export class History {
     private trace?: (line: string) => void,
   ) {
     this.world = new World(scenario.sinks, { seed: scenario.seed, projects: 2 });
-    this.world.service.order = scenario.order;
+    const { service } = this.world;
+    service.order = scenario.order;
+    this.world.routes =
+      scenario.routes && Object.fromEntries(service.projects.map((id, index) => [id, scenario.routes[index]]));
     for (const event of scenario.events) this.add(event, -Infinity);
   }
 
@@ -105,7 +112,9 @@ export class History {
       filters,
       before: new Moment(world),
     } as Run;
-    const command = COMMANDS[step.act](job, run, this).catch(({ stack }) => ({ reason: "internal", message: stack }));
+    const command = COMMANDS[step.act](job, run, this).catch((error) =>
+      error instanceof BreachpipeError ? outcomeOf(error) : { reason: "internal", message: error.stack },
+    );
     run.ended = Promise.race([command, process.crashed]).then((result) => {
       Object.assign(run, { result, after: new Moment(world) });
       process.trace?.(`ENDS ${JSON.stringify(result && { ...result, projects: undefined })}`);

@@ -11,6 +11,7 @@ export class Moment {
   at: number;
   down: Set<SinkName>;
   contents: Record<SinkName, Entry[]>;
+  objects: Record<string, Entry[][]>;
   #values: Values;
   #status;
   #queue;
@@ -19,6 +20,7 @@ export class Moment {
     this.at = world.time.now;
     this.down = new Set(world.down);
     this.contents = Object.fromEntries(SINKS.map((sink) => [sink, world.contents(sink)]));
+    this.objects = { archive: [...world.archives.archive.values()], mirror: [...world.archives.mirror.values()] };
     this.#values = new Map(world.values);
   }
 

@@ -14,13 +14,13 @@ export async function play(scenario: Scenario, trace?: (line: string) => void) {
     checkSinks(history);
     for (const run of history.runs) await checkRun(history, run);
     await end(history);
-    checkSinks(history);
   } catch (error) {
     violation = error instanceof Violation ? error : new Violation("Thrown", error.stack.split("\n", 4).join(" "));
   }
   const faults = history.runs.flatMap(({ process }) => process.struck);
   const kinds = [...faults, ...history.world.service.lies].map(({ kind }) => kind);
-  return { violation, seen: new Set([...history.seen, ...kinds]) };
+  const routed = history.world.writes.some(({ route }) => route) ? ["a routed write"] : [];
+  return { violation, seen: new Set([...history.seen, ...kinds, ...routed]) };
 }
 
 /** The scenario without every step, event and trouble that it does not need in order to fail in the same way. */
@@ -33,7 +33,8 @@ export async function shrink(scenario: Scenario, kind: string) {
 
 function* simpler(scenario: Scenario) {
   const { steps, events } = scenario;
-  for (const index of steps.keys()) yield { ...scenario, steps: steps.toSpliced(index, 1) };
+  for (const index of steps.keys())
+    if (!scenario.pinned || index > 1) yield { ...scenario, steps: steps.toSpliced(index, 1) };
   for (const index of events.keys()) yield { ...scenario, events: events.toSpliced(index, 1) };
   for (const [index, step] of steps.entries()) {
     const fewerFaults = step.faults?.map((_, at) => ({ faults: step.faults.toSpliced(at, 1) })) ?? [];

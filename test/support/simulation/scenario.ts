@@ -8,6 +8,7 @@ export const YEAR_MS = 365 * DAY_MS;
 /** How far a clock that counts as right may be off. */
 export const SKEW_MS = 90_000;
 export const RISKS = ["LOW", "MEDIUM", "HIGH", "CRITICAL"];
+export const PEOPLE = ["kim@example.com", "ola@example.com", "sam@example.com"];
 const MONTH_EDGE = Date.parse("2026-03-01T00:00:00Z");
 
 /** A command of commands.ts or a happening of happenings.ts, with its arguments. */
@@ -18,10 +19,20 @@ export interface Step {
   [argument: string]: unknown;
 }
 
-export type Scenario = ReturnType<typeof scenarioOf>;
+export type Scenario = ReturnType<typeof plainScenario> & {
+  /** The route of each project. */
+  routes?: string[];
+  /** The first step pins the first project. */
+  pinned?: boolean;
+};
 
 /** The plan of one history, as plain data. A seed always gives the same one. */
-export function scenarioOf(seed: number) {
+export function scenarioOf(seed: number): Scenario {
+  const scenario = plainScenario(seed);
+  return seed % 4 === 3 ? withCustomersAndRemovals(scenario) : scenario;
+}
+
+function plainScenario(seed: number) {
   const dice = new Dice(seed);
   const sinks = dice.pick<SinkName[]>(
     ["archive"],
@@ -47,6 +58,48 @@ export function scenarioOf(seed: number) {
   };
 }
 
+/** Adds routes or a pin, gives each event a person, and puts erasures and prunes between the steps. */
+function withCustomersAndRemovals(scenario: Scenario): Scenario {
+  const dice = new Dice(-scenario.seed);
+  const customers = dice.pick(
+    {},
+    {},
+    { routes: ["north", "south"] },
+    { routes: ["north", "south"] },
+    { routes: ["both", "both"] },
+    { pinned: true },
+  );
+  const withPerson = (event) => event && { ...event, person: dice.pick(...PEOPLE) };
+  // An archive that is filled without the routes or the pin mixes customers before the job ever sees it.
+  const unfit = customers.routes ? "fill mirror" : customers.pinned && "add mirror";
+  const steps: Step[] = scenario.steps
+    .filter(({ act }) => act !== unfit)
+    .map((step) => ({ ...step, event: withPerson(step.event), ...(customers.pinned && { hidden: undefined }) }));
+  const insert = (step: Step) => steps.splice(dice.between(Math.min(1, steps.length), steps.length), 0, step);
+
+  const retentionMs = dice.pick(20, 45) * DAY_MS;
+  const removal = () =>
+    dice.weighted<object>(
+      [
+        3,
+        () => ({ act: "erase", kind: dice.pick("person", "person", "event", "project"), which: dice.between(0, 200) }),
+      ],
+      [1, () => ({ act: "prune", retentionMs })],
+    );
+  for (const step of dice.several(0, 3, removal)) {
+    insert({
+      ...step,
+      after: dice.pick<Step["after"]>("quiet", dice.between(0, 1500)),
+      faults: dice.several(0, 1, () => fault(dice)),
+    });
+  }
+  if (customers.pinned) {
+    insert({ act: "select", project: 1, after: dice.between(0, 1500) });
+    steps.unshift({ act: "select", project: 0, pin: true, after: 0 }, { act: "wait", after: "quiet" });
+  }
+  return { ...scenario, ...customers, events: scenario.events.map(withPerson), steps };
+}
+
 function date(dice: Dice) {
   return dice.weighted<number | null>(
     [4, () => dice.between(START - 70 * DAY_MS, START)],
@@ -68,6 +121,14 @@ function event(dice: Dice) {
   };
 }
 
+function fault(dice: Dice) {
+  return {
+    kind: dice.pick(...FAULTS),
+    ...dice.pick({ at: dice.between(0, 40) }, { at: dice.between(10, 120) }, { at: dice.between(0, 10), on: "sinks" }),
+    pauseMs: dice.pick(3000, 7000, 9000, 30_000),
+  };
+}
+
 function filters(dice: Dice) {
   return dice.pick(
     { types: [dice.pick(...TYPES)] },
@@ -86,14 +147,9 @@ function episodesOf(dice: Dice, sinks: SinkName[]): [number, () => Step[]][] {
   const step = (act: string, more = {}): Step => ({ act, after: sometime(), ...more });
   const quietly = (act: string, more = {}) => step(act, { after: "quiet", ...more });
 
-  const fault = () => ({
-    kind: dice.pick(...FAULTS),
-    ...dice.pick({ at: dice.between(0, 40) }, { at: dice.between(10, 120) }, { at: dice.between(0, 10), on: "sinks" }),
-    pauseMs: dice.pick(3000, 7000, 9000, 30_000),
-  });
   const faulty = (act: string, more = {}) =>
     step(act, {
-      faults: dice.several(0, 3, fault),
+      faults: dice.several(0, 3, () => fault(dice)),
       budget: dice.oneIn(4) ? dice.between(1, 40) : undefined,
       skewMs: dice.pick(0, 0, -SKEW_MS, SKEW_MS),
       ...more,

@@ -12,6 +12,7 @@ const DETAILS = {
   DATA_BREACH: { data_breach_type: "DATABASE", data_points: [{ data_key: "password", values: [SECRET] }] },
   DARK_WEB_RANSOMWARE_POST: { author: "a gang", content: "We have their files" },
 };
+export const POST = "DARK_WEB_RANSOMWARE_POST";
 export const TYPES = Object.keys(DETAILS);
 export const LIES = ["empty listing", "empty detail", "detail of another type", "detail of another project"] as const;
 
@@ -25,6 +26,8 @@ export interface ModelEvent {
   version: number;
   /** Its summary has the tag of `markOf`. */
   marked?: boolean;
+  /** The address that it is about, or that it mentions if it is a post. */
+  person?: string;
   /** Its detail answers 500. */
   failing?: boolean;
   /** The index refuses its document. */
@@ -45,17 +48,22 @@ export interface Conditions {
 /** A tag that only this event's summary has, by which it can be found in the state. */
 export const markOf = (id: string) => `mark-${id.slice(-6)}`;
 
-export const rowOf = ({ id, project, date, type, risk, version, marked }: ModelEvent) => ({
+export const rowOf = ({ id, project, date, type, risk, version, marked, person }: ModelEvent) => ({
   id,
   project_id: project,
   type,
   risk_level: risk,
+  ...(person && type !== POST && { asset: { type: "EMAIL", value: person } }),
   is_resolved: version % 2 === 1,
   date_added: date === null ? null : new Date(date).toISOString(),
   tags: [`v${version}`, ...(marked ? [markOf(id)] : [])],
 });
 
-const detailOf = (event: ModelEvent) => ({ ...rowOf(event), ...DETAILS[event.type] });
+const detailOf = (event: ModelEvent) => ({
+  ...rowOf(event),
+  ...DETAILS[event.type],
+  ...(event.person && event.type === POST && { content: `We have the files of ${event.person.toUpperCase()} too` }),
+});
 
 function falseDetail(kind: string, event: ModelEvent) {
   if (kind === "empty detail") return {};

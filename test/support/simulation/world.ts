@@ -34,10 +34,12 @@ export class World {
   index = new Map<string, Entry>();
   stream: { entry: Entry; by: Process }[] = [];
   /** Every document that a sink stored, in order. */
-  writes: { sink: SinkName; entry: Entry; by: Process }[] = [];
+  writes: { sink: SinkName; route?: string; entry: Entry; by: Process }[] = [];
   /** The name under which the job knows each sink. */
   addresses = Object.fromEntries(SINKS.map((sink) => [sink, sink as string]));
-  /** The sinks whose every call fails. */
+  /** By project. With routes, every sink is routed. The routes share its store, and each sees only its projects' part. */
+  routes: Record<string, string> | undefined;
+  /** The sinks whose every call fails. With routes, only that of the first project does. */
   down = new Set<SinkName>();
   warnings: string[] = [];
   random: () => number;
@@ -76,6 +78,7 @@ export class World {
       runtime: { clock: process.clock, random: this.random, log: { ...silentLog, warn } },
       signal: process.stop.signal,
       leaseTtlMs: 6000,
+      routes: this.routes,
       ...options,
     };
     return { process, job };
@@ -98,9 +101,20 @@ export class World {
   }
 
   sink(process: Process, sink: SinkName) {
-    const name = this.addresses[sink];
+    if (!this.routes) return this.#open(process, sink);
+    const opened = {};
+    const open = async (route: string) => {
+      opened[route] ??= this.#open(process, sink, route);
+      return opened[route];
+    };
+    return { name: `${this.addresses[sink]}/{project}`, open, close: nothing };
+  }
+
+  #open(process: Process, sink: SinkName, route?: string) {
+    const name = this.addresses[sink] + (route ? `/${route}` : "");
+    const sees = (project: string) => this.routes?.[project] === route;
     const check = async () => {
-      if (!this.down.has(sink)) return;
+      if (!this.down.has(sink) || !sees(this.service.projects[0])) return;
       process.struck.push({ kind: "down", target: sink });
       process.trace?.(`${sink} is down`);
       throw new SinkError(`${name} is down`);
@@ -110,10 +124,16 @@ export class World {
       return process.operate(sink, operation, effect);
     };
     const note = (entry: Entry) => {
-      this.writes.push({ sink, entry, by: process });
+      this.writes.push({ sink, route, entry, by: process });
       process.trace?.(`  ${sink} stores ${short(entry.id)}v${versionOf(entry)} as revision ${entry.revision}`);
     };
-    const methods = { archive, mirror: archive, index, stream }[sink](this, sink, { call, note, by: process });
+    const methods = { archive, mirror: archive, index, stream }[sink](this, sink, {
+      call,
+      note,
+      sees,
+      route,
+      by: process,
+    });
     return { name, check, close: nothing, ...methods };
   }
 
@@ -134,11 +154,8 @@ export class World {
       put: (key: string, text: string, version?: string) =>
         process.operate("state", `put ${key}`, () => put(key, text, version)),
       delete: (key: string) => process.operate("state", `delete ${key}`, () => void values.delete(key)),
-      async *list(prefix: string) {
-        yield* await process.operate("state", `list ${prefix}`, () =>
-          [...values.keys()].filter((key) => key.startsWith(prefix)),
-        );
-      },
+      list: (prefix: string) =>
+        process.operate("state", `list ${prefix}`, () => [...values.keys()].filter((key) => key.startsWith(prefix))),
     };
   }
 }

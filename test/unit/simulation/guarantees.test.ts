@@ -25,6 +25,11 @@ const SITUATIONS = [
   "a replay into the archive",
   "a replay into the mirror",
   "a replay into the index",
+  "erase person",
+  "erase event",
+  "erase project",
+  "a lost state is rebuilt",
+  "a routed write",
 ];
 
 it.skipIf(single)(`keeps the guarantees in ${runs} random histories`, { timeout: 60_000 + runs * 1000 }, async () => {

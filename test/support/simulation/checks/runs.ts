@@ -1,9 +1,11 @@
 // What each run must have done by its end, given what it met and what it said.
+
 import { LOADS, SINCE } from "../commands.js";
 import type { History, Life, Run } from "../history.js";
 import { RISKS } from "../scenario.js";
-import { short } from "../service.js";
+import { POST, short } from "../service.js";
 import { isArchive, type SinkName, versionOf } from "../world.js";
+import { pinsAreKept } from "./customers.js";
 import {
   alwaysPasses,
   demand,
@@ -12,6 +14,7 @@ import {
   isAlone,
   isComplete,
   isSound,
+  isUnwanted,
   LOOKBACK_MS,
   MARGIN_MS,
   needsMending,
@@ -24,6 +27,7 @@ import {
 
 export async function checkRun(history: History, run: Run) {
   if (!run.result) return;
+  if (run.step.act === "select" && !run.step.pin) return pinsAreKept(run);
   endsForAKnownReason(history, run);
   if (run.step.act === "replay") await replayCopiesWhatItWasAskedTo(history, run);
   if (!LOADS.includes(run.step.act) || run.result.reason === "configuration") return;
@@ -38,19 +42,23 @@ export async function checkRun(history: History, run: Run) {
 
 /** A refusal that says how to adopt an archive that the state does not know. */
 export const asksForReplay = ({ result }: Run) =>
-  result.reason === "configuration" && /replay --source/.test(result.message);
+  ["configuration", "project"].includes(result.reason) && /replay --source/.test(result.message);
 
 function endsForAKnownReason(history: History, run: Run) {
   const { step, result, before, after } = run;
   demand(result.reason !== "internal", "Internal error", () => describe(run));
   if (result.reason !== "configuration") return;
   const hasNothingToRead =
-    step.act === "replay" ? before.contents[step.source].length === 0 : !before.stateHolds("settings");
+    step.act === "replay"
+      ? before.contents[step.source].length === 0 || history.runs.some(({ step }) => step.act === "prune")
+      : !before.stateHolds("settings");
   const isExcused =
     (hasNothingToRead && !LOADS.includes(step.act)) ||
     // It started with the old settings.
     (history.changes[0] >= before.at && history.changes[0] <= after.at) ||
-    (history.changes.length > 0 && asksForReplay(run));
+    (history.changes.length > 0 && asksForReplay(run)) ||
+    // These do not take --accept-changes, since a sink that is left out would keep the data.
+    (history.changes.length > 0 && ["erase", "prune"].includes(step.act));
   demand(isExcused, "Refused without cause", () => describe(run));
 }
 
@@ -69,13 +77,19 @@ function dueEvents(history: History, run: Run) {
     const { event, states, removedAt } = life;
     const wasThere = states[0].since < run.before.at && removedAt > run.after.at && isVisible(history, life, run);
     const isInRange = event.date >= from && event.date < run.before.at - MARGIN_MS;
-    const isExcused = needsReconcile(history, life) || history.dropped.has(event.id);
+    const isExcused = needsReconcile(history, life) || isUnwanted(history, life) || history.dropped.has(event.id);
     return wasThere && isInRange && alwaysPasses(life, run.filters) && !isExcused;
   });
 }
 
-async function demandDelivered(history: History, run: Run, sinks: SinkName[], kind: string) {
-  for (const life of dueEvents(history, run)) {
+async function demandDelivered(
+  history: History,
+  run: Run,
+  sinks: SinkName[],
+  kind: string,
+  due = dueEvents(history, run),
+) {
+  for (const life of due) {
     const { id } = life.event;
     const state = isInLookback(life, run) && steadyState(life, run);
     for (const sink of sinks.filter((sink) => !needsMending(history, sink, id))) {
@@ -114,6 +128,7 @@ function oddThingsAreSaid(history: History, run: Run) {
     );
   }
   for (const project of knownButHidden(history, run)) {
+    if (history.runs.some(({ value }) => value === project)) continue;
     history.seen.add("a project vanishes");
     demand(step.hidden.length < 2, "Complete without any project", () => describe(run));
     const names = (warning: string) => warning.includes(project) || warning.includes(`Project ${project.at(-1)}`);
@@ -137,6 +152,7 @@ async function sinksFailApart(history: History, run: Run) {
     history.recoveries.some((up) => up.sink === sink && up.at >= before.at && up.at <= after.at);
   const down = sinks.filter((sink) => before.down.has(sink) && !cameBack(sink));
   if (down.length === 0) return;
+  if (history.world.routes) return routesFailApart(history, run);
   demand(!isComplete(run), "Complete with a sink down", () => describe(run));
 
   const archive = sinks.find(isArchive);
@@ -173,9 +189,23 @@ async function sinksFailApart(history: History, run: Run) {
   }
 }
 
+/** A routed sink that is down costs only its own projects. One that has nothing to receive is not even tried. */
+async function routesFailApart(history: History, run: Run) {
+  const { routes, service } = history.world;
+  if (!isSound(run, "down") || run.step.budget || run.step.hidden || !isAlone(history, run) || asksForReplay(run))
+    return;
+  demand(isSound(run) || !isComplete(run), "Complete with a sink down", () => describe(run));
+  const others = dueEvents(history, run).filter(({ event }) => routes[event.project] !== routes[service.projects[0]]);
+  await demandDelivered(history, run, run.sinks, "Held up by another customer's sink", others);
+}
+
 /** Guarantee 4. */
 function syncIsNotHeldUp({ runs }: History, run: Run) {
-  if (!isSound(run, "signal") || runs.some((other) => other.step.act === "sync" && overlap(run, other))) return;
+  if (
+    !isSound(run, "signal") ||
+    runs.some((other) => ["sync", "select", "erase", "prune"].includes(other.step.act) && overlap(run, other))
+  )
+    return;
   demand(run.result.reason !== "busy", "A sync was held up", () => describe(run));
 }
 
@@ -190,7 +220,9 @@ async function everyRowIsCounted(history: History, run: Run) {
   const listed = [...new Set(pagesOf(history, run).flatMap(({ ids }) => ids))].map((id) => history.lives.get(id));
   if (!listed.every((life) => steadyState(life, run))) return;
   // A listing may also show rows from outside the range that the run is after.
-  const wanted = listed.filter((life) => isInLookback(life, run) && !(run.step.skewMs > LOOKBACK_MS));
+  const wanted = listed.filter(
+    (life) => isInLookback(life, run) && !isUnwanted(history, life) && !(run.step.skewMs > LOOKBACK_MS),
+  );
   const counted = countedRows(run.result);
   const detail = () => `${run.name} counts ${counted} of ${wanted.length} to ${listed.length} rows`;
   demand(counted >= wanted.length, "A listed row is not counted", detail);
@@ -199,8 +231,7 @@ async function everyRowIsCounted(history: History, run: Run) {
   demand(counted <= listed.length, "A listed row is counted twice", detail);
 }
 
-const urgencyOf = ({ event }: Life, risk: string) =>
-  event.type === "DARK_WEB_RANSOMWARE_POST" ? RISKS.length - 1 : RISKS.indexOf(risk);
+const urgencyOf = ({ event }: Life, risk: string) => (event.type === POST ? RISKS.length - 1 : RISKS.indexOf(risk));
 
 /** Guarantee 11. Open batches and retries have a share of their own, so events that the state holds do not count. */
 async function theWorstComesFirst(history: History, run: Run) {
@@ -281,7 +312,7 @@ async function replayCopiesWhatItWasAskedTo(history: History, run: Run) {
   for (const { id, revision, fingerprint, observedAt } of before.contents[step.source].filter(({ id }) =>
     isChosen(id, before),
   )) {
-    for (const sink of targets) {
+    for (const sink of isUnwanted(history, history.lives.get(id)) ? [] : targets) {
       history.seen.add(`a replay into the ${sink}`);
       // An index keeps only the newest document. And two states number revisions apart, so only time can compare theirs.
       const laterWillDo = sink === "index" || history.foreign.has(id);

@@ -2,9 +2,12 @@
 
 import type { History, Run } from "../history.js";
 import { groupBy } from "../lists.js";
+import { Moment } from "../moment.js";
 import { SECRET, short } from "../service.js";
 import { isArchive, SINKS, versionOf } from "../world.js";
-import { demand, isSound } from "./terms.js";
+import { customersStayApart } from "./customers.js";
+import { erasedStaysErased, expiredStaysAway } from "./removal.js";
+import { demand, isSound, isUnwanted } from "./terms.js";
 
 export function checkSinks(history: History) {
   nothingIsDoubled(history);
@@ -12,6 +15,9 @@ export function checkSinks(history: History) {
   sinksNeverGoBack(history);
   noLieIsDelivered(history);
   nothingIsPaidTwice(history);
+  customersStayApart(history);
+  erasedStaysErased(history, new Moment(history.world));
+  expiredStaysAway(history);
   const leak = [...history.world.values].find(([, { text }]) => text.includes(SECRET));
   demand(!leak, "A secret is in the state", () => leak[0]);
 }
@@ -44,7 +50,7 @@ function revisionsFollowTheEvent(history: History) {
   const { world, lives, foreign, lost } = history;
   const hasArchive = history.scenario.sinks.some(isArchive);
   for (const [id, writes] of groupBy(world.writes, ({ entry }) => entry.id)) {
-    if (foreign.has(id)) continue;
+    if (foreign.has(id) || isUnwanted(history, lives.get(id))) continue;
     const { states } = lives.get(id);
     const entries = writes.map(({ entry }) => entry).sort((a, b) => a.revision - b.revision);
     const story = () =>
@@ -123,7 +129,7 @@ function nothingIsPaidTwice(history: History) {
   const fetches = world.service.fetches.filter(({ by }) => by !== history.stranger && keptAll(runOf(history, by)));
   const writes = groupBy(world.writes, ({ entry }) => entry.id);
   for (const [id, { length }] of groupBy(fetches, ({ id }) => id)) {
-    if (history.lost.has(id)) continue;
+    if (history.lost.has(id) || isUnwanted(history, history.lives.get(id))) continue;
     const revisions = Math.max(0, ...(writes.get(id) ?? []).map(({ entry }) => entry.revision));
     demand(length <= revisions, "Paid twice", () => `${length} details for ${revisions} revisions of ${short(id)}`);
   }

@@ -1,6 +1,7 @@
 import { DAY_MS } from "../../../../src/time.js";
 import type { History, Life, Run } from "../history.js";
 import { RISKS, SKEW_MS } from "../scenario.js";
+import { POST } from "../service.js";
 import type { SinkName } from "../world.js";
 
 /** A broken guarantee. `kind` is the same for every history that breaks it in this way. */
@@ -49,6 +50,24 @@ export function alwaysPasses({ event, states }: Life, filters) {
 export function steadyState({ states, removedAt }: Life, { before, after }: Run) {
   const state = states.findLast(({ since }) => since <= after.at);
   return state?.since < before.at && removedAt > after.at ? state : undefined;
+}
+
+/** Whether the event must go whole. A post that mentions the person only loses the address. */
+export function erasureTakes({ step, value }: Run, { event }: Life) {
+  return (
+    step.act === "erase" &&
+    value === { person: event.type !== POST && event.person, event: event.id, project: event.project }[step.kind]
+  );
+}
+
+/** No sink has to hold it: it may be erased, may have expired by now, or is of a project that is not pinned. */
+export function isUnwanted({ world, runs, scenario }: History, life: Life) {
+  const { date, project } = life.event;
+  const expires = ({ step }: Run) => step.act === "prune" && date < world.time.now - step.retentionMs + MARGIN_MS;
+  return (
+    (scenario.pinned && project !== world.service.projects[0]) ||
+    runs.some((run) => expires(run) || erasureTakes(run, life))
+  );
 }
 
 /** Only a `reconcile` has to find it: it arrived after its lookback, or one empty reply for at most a month hid it. */
