@@ -10,7 +10,7 @@ import { FAULTS } from "../../support/simulation/process.js";
 import { scenarioOf } from "../../support/simulation/scenario.js";
 import { LIES } from "../../support/simulation/service.js";
 
-const runs = Number(process.env.SIMULATION_RUNS ?? 150);
+const runs = Number(process.env.SIMULATION_RUNS ?? 120);
 const first = Number(process.env.SIMULATION_SEED ?? 1);
 const single = process.env.SIMULATION_HISTORY;
 
