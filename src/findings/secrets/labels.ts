@@ -8,17 +8,17 @@ const { raw } = String;
 const PASS = "[pрᴘ][aаᴀ@4][sꜱ$5]{2}";
 const NO_LETTER_BEFORE = raw`(?<![a-z\u00c0-\u052f])`;
 export const SECRET_LABEL = oneOf(
-  `${PASS}(?:[wᴡ][oоᴏ0]?[rʀ]?[dᴅt]|[ _]?phrase|code)s?|pwd|psw|secret|token`,
+  `${PASS}(?:[wᴡ][oоᴏ0]?[rʀ]?[dᴅt]|[ _]?phrase|code)s?|pwd|ps[wk]|key content|secret|token`,
   "(?:api|access|secret|private|auth|app|account|license|encryption|master)[_ -]?key|sess(?:ion)?_?id",
   `(?:db|user|admin|root|ftp|smtp|mail|require)${PASS}`,
   NO_LETTER_BEFORE +
     oneOf(
       // .pw is a top-level domain, so a port may follow it, and 2fa may be part of an IPv6 address.
-      raw`${PASS}|(?<!\.)p\/?w|pin|cv[vc]2?|t?otp|(?<![:\d])2fa|sid|ntlm|nt ?hash|seed(?: phrase)?|mnemonic|(?:recovery|backup) codes?`,
+      raw`${PASS}|(?<!\.)p\/?w|pin|cv[vc]2?|t?otp|(?<![:\d])2fa(?: (?:seed|key|code))?|sid|ntlm|nt ?hash|seed(?: phrase)?|mnemonic|(?:recovery|backup) codes?`,
       "senha|contrase[ñn]a|clave|mot de passe|mdp|kennwort|wachtwoord|l[öo]senord|passord|adgangskode|salasana",
       "[şs][iİı]fre(?:si)?|parol[aă]?|has[łl]o|heslo|jelsz[óo]|lozinka|kata sandi|mật khẩu|парол[ьиа]|пасс?|κωδικός",
     ),
-  "密码|密碼|口令|パスワード|비밀번호|비번|รหัสผ่าน|पासवर्ड|סיסמה|كلمة (?:المرور|السر)|رمز عبور|🔑|🔐|🗝",
+  "密码|密碼|口令|パスワード|비밀번호|비번|รหัสผ่าน|पासवर्ड|סיסמה|كلمة (?:المرور|السر)|رمز عبور|🔑|🔐|🔒|🔓|🗝",
 );
 
 // The end of bold or code, in Markdown, HTML or BBCode. It stands on either side of a label's colon.
@@ -32,7 +32,7 @@ const LABELLED = oneOf(
   // define('DB_PASSWORD', 'x')
   raw`\( ?["']\w{0,40}${SECRET_LABEL}["'], ?(?=["'])`,
   // A cookie or a form field that was exported, and the shortest of labels.
-  raw`"value" ?:(?= ?")|^value:(?! ?[$€£])|(?<!\S)p:(?= )|\bcv[vc]2?(?= \d{3,4}\b)`,
+  raw`"value\\?" ?:(?= ?\\?")|\bsession=|^value:(?! ?[$€£])|(?<!\S)p:(?= )|\bcv[vc]2?(?= \d{3,4}\b)`,
 );
 const IS = " (?:is|was|es|é|est|ist|lautet|è) ";
 const COPULA = raw`${SECRET_LABEL}(?:${IS}(?=["'\x60]|\S{4,64}(?:$|[,.] ))|[是为]| (?="\S{4,64}"|'\S{4,64}'))`;
@@ -49,6 +49,7 @@ const IS_COLUMN = new RegExp(raw`^(?:${PLAIN_LABEL}|${SECRET_LABEL})(?:$|[\s:|;,
 function isDescription(label: string, rest: string, before: string): boolean {
   if (IS_PROSE.test(rest)) return true;
   if (/(?:ds|ns|и|🔑)\W*$/i.test(label) && IS_COUNT.test(rest)) return true;
+  if (!/cv[vc]|pin/i.test(label) && /^\d{1,3}(?: \||条|个)/.test(rest)) return true;
   // As in `email:pass:ip`.
   return /\w[:|;]$/.test(before) && IS_COLUMN.test(rest);
 }
@@ -82,6 +83,12 @@ export const LOGINS = [
   rule(
     /:\S{1,100}@/,
     raw`(?<![^\s"'(>])(?!${HOST}|${PLAIN_LABEL}:[a-z.]{1,64}@[a-z])[\w.\\-]{1,64}:(?=[^\s:/]{1,100}@(?:${IPV4}|${HOST}:\d{2,5})(?![^\s,/"')]))`,
+  ),
+  // user:Passw0rd@host, which differs from name:address only by its capitals and digits
+  rule(
+    /:\S{6,100}@/,
+    raw`(?<![^\s"'(>])(?!${HOST}|${PLAIN_LABEL}:)[\w.\\-]{1,64}:(?=[^\s:/@]{6,100}@${HOST}(?![:|;,]))`,
+    (_, rest) => !/^(?=[^@]*[A-Z])[^@]*\d/.test(rest),
   ),
   // site:user:password, where a browser may have saved no user
   rule(

@@ -92,6 +92,7 @@ export function maskRow(line: string, expectsLogin: boolean, header?: Header): s
     if (isFullAccount(cell)) account = "certain";
     else if (secretColumns[index / 2]) isSecret = !isColumnName(cell);
     else if (/[\u3000-\u9fff]/.test(cell) && account !== "certain") continue;
+    else if (isPassword(cell)) isSecret = true;
     else if (isLabelled || hasLabel || isSite(cell)) continue;
     else if (cell.includes(" ")) account = cell.split(" ", 4).length > 3 ? "none" : account;
     else if (account === "certain") isSecret = !isHarmless(cell);
@@ -100,6 +101,7 @@ export function maskRow(line: string, expectsLogin: boolean, header?: Header): s
     else if (isHash(cell)) account = separator === ":" ? "certain" : account;
     else if (isAccountName(cell) && !isLabel)
       account = isLoginRow && LIKELY_ACCOUNT.test(cell) ? "certain" : "possible";
+    else if (isPair && /^\d{5,}$|\//.test(cell)) account = "possible";
     // A hash beside its cracked password is a secret too.
     if (isSecret || (isPair && separator === ":" && isHash(cell))) parts[index] = mask(part, cell);
   }
@@ -112,8 +114,9 @@ const CUE = new RegExp(
 );
 const NAMES_PASSWORD_NEXT = new RegExp(raw`^ (?:as|is) (?:the |a |their |his |her )?${SECRET_LABEL}`, "i");
 // A word with a digit or a symbol in it. Chinese and Japanese have no spaces between words.
-const ODD_WORD = /(?<![^\s\u3000-\u9fff])[^\s\u3000-\u9fff\d!#$%&*@^:]*[\d!#$%&*@^:][^\s\u3000-\u9fff]*/g;
-const COOKIE = /^(?!md5|sha|hash|id=|commit)[\w.-]{1,40}=([\da-f]{32,256})$/i;
+const ODD_WORD = /(?<![^\s>\u3000-\u9fff])[^\s>\u3000-\u9fff\d!#$%&*@^:]*[\d!#$%&*@^:][^\s\u3000-\u9fff]*/g;
+const SETTING = /^([^=]{1,200})=(.+)/;
+const NAME_ALONE = /^(?:\d{1,9}, )?[a-z][a-z\d._-]{2,30},? $/;
 
 /** In prose, a word is masked if it is plainly a password, or if it could be one and one is expected. */
 export function maskProse(line: string): string {
@@ -123,11 +126,14 @@ export function maskProse(line: string): string {
     // A cue reaches a few words ahead, or until a secret has been masked.
     const before = line.slice(Math.max(0, at - 100), at);
     if (word !== line && CELLS.test(word)) return written.replace(word, () => maskRow(word, CUE.test(before)));
-    if (word.includes("=")) return written.replace(COOKIE.exec(word)?.[1] ?? REDACTED, REDACTED);
+    const [, name, value] = SETTING.exec(word) ?? [];
+    if (name && value)
+      return isPassword(value) || (isHash(value) && !IS_PLAIN_LABEL.test(name)) ? mask(written, value) : written;
     if (!couldBePassword(word) || CELLS.test(word)) return written;
     const [last = "", secondLast = ""] = before.trim().split(/\s+/).reverse();
     if (IS_ACCOUNT_LABEL.test(unwrap(last)) || (IS_PLAIN_LABEL.test(unwrap(last)) && isHash(word))) return written;
-    const followsAccount = isFullAccount(last) || (LIKELY_ACCOUNT.test(last) && isSite(secondLast));
+    const endsPair = at + written.length === line.length && NAME_ALONE.test(before) && !IS_PLAIN_LABEL.test(last);
+    const followsAccount = endsPair || isFullAccount(last) || (LIKELY_ACCOUNT.test(last) && isSite(secondLast));
     const isExpected = followsAccount || CUE.test(before) || NAMES_PASSWORD_NEXT.test(line.slice(at + written.length));
     return isExpected || isPassword(word) ? mask(written, word) : written;
   });

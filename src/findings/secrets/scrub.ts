@@ -1,5 +1,5 @@
 import { REDACTED } from "../values.js";
-import { endsInLabel, LABELS, LOGINS, maskAfter } from "./labels.js";
+import { endsInLabel, HAS_LABEL, LABELS, LOGINS, maskAfter } from "./labels.js";
 import { type Header, headerAfter, maskProse, maskRow } from "./rows.js";
 import { maskHeaders, maskKeysAndCards, maskPrivateKeys, maskRandomWords } from "./shapes.js";
 import { cleanUrl, cleanUrlsIn, maskUserInfo } from "./urls.js";
@@ -15,21 +15,32 @@ interface Above {
 const { raw } = String;
 
 const MAX_PASSES = 5;
-// Most values are a short name or an address, and most lines plain words. They skip every rule.
-const PLAIN_NAME =
-  /^(?:[A-Za-z][\w.-]{0,12}|[A-Za-z_.-]{1,15}\d{0,4}|[a-z._-]{1,19}\d{0,4}@[a-z.-]{1,60}|[A-Z]:(?:\\[A-Za-z_ ]{1,19}){1,20}\.[a-z]{1,4})$/;
-const SUSPECT = new RegExp(
-  oneOf(
-    // Anything but Latin and Cyrillic letters, short numbers, times and the punctuation of a sentence.
-    raw`[^A-Za-z\u0400-\u045f\d .,':-]|[a-z][A-Z\d]|[A-Z]\d|\d[A-Za-z]|\d{4}|(?:^|\D):|:(?!\d\d\b)|:\d\d:|,\S| {2}|[ -][-']`,
-    " (?:is|was|es|est|ist|lautet) |requirepass|net user|[cC][vV]{2}|[cC][vV][cC]|[A-Z]{20}|\\d\\.\\d",
-  ),
+// Shortcuts for the usual values, which spare them the rules.
+const PLAIN_NAME = new RegExp(
+  `^${oneOf(
+    raw`[\w.$-]{1,12}`,
+    raw`[a-z._-]{1,19}\d{0,4}(?:@[a-z.-]{1,60}|\/[a-z]{1,12})?`,
+    raw`(?:[a-z\d_]{1,12}(?:-[a-z]{1,6})?\.){1,5}(?:[a-z]{2,12}|\d{1,3})(?<!\d{4}\.\d{4}.{0,40})`,
+    raw`[A-Z]:(?:\\[A-Za-z_ ]{1,19}){1,20}\.[a-z]{1,4}`,
+  )}$`,
 );
 const PLAIN_URL =
   /^(?:https?:\/\/(?:\[REDACTED\]@)?[a-z\d.-]{1,100})?(?:\/(?:[\w-]{1,12}|[a-z-]{1,40})(?:\.[a-z]{2,4})?){0,20}\/?(?:[?&][a-z_]{1,19}=\[REDACTED\]){0,20}(?:#\[REDACTED\])?$/;
-// The usual line of a dump, which needs no more than this.
-const PLAIN_LOGIN =
-  /^([a-z._]{1,19}\d{0,4}@[a-z-]{1,30}(?:\.[a-z-]{1,30}){1,4}:|https?:\/\/[a-z.-]{1,60}\/[a-z/-]{0,40}:[a-z._]{1,19}:|password=)(?:[\w!#$*.]{1,64}|\[REDACTED\])$/;
+const PLAIN_LOGIN = new RegExp(
+  `^(${oneOf(
+    raw`[a-z._]{1,19}\d{0,4}@[a-z-]{1,30}(?:\.[a-z-]{1,30}){1,4}:`,
+    raw`https?:\/\/[a-z.-]{1,60}\/[a-z/-]{0,40}:[a-z._]{1,19}:`,
+    "password=",
+  )})${raw`(?:[\w!#$*.]{1,64}|\[REDACTED\])`}$`,
+);
+// Anything but Latin or Cyrillic words, short numbers and the punctuation of a sentence.
+const NOT_PROSE =
+  /[^A-Za-z\u0400-\u045f\d .,':-]|[A-Za-z]{2}\d|\d[A-Za-z]|\d{3}|[A-Za-z]{20}|\D:\S|:\d\d:|,\S| [ '-]|--|^-/;
+const LEADS_TO_SECRET = /authorization:|bearer |value:|\bp:|net user/i;
+const MAY_NAME_SECRET = /: | (?:is|was|es|est|ist|lautet) |requirepass/i;
+
+const isPlainProse = (text: string): boolean =>
+  !NOT_PROSE.test(text) && !LEADS_TO_SECRET.test(text) && !(MAY_NAME_SECRET.test(text) && HAS_LABEL.test(text));
 
 /** Masking can uncover another match. Going on until nothing changes lets `replay` scrub a text again safely. */
 export function settle(text: string, pass: (text: string) => string): string {
@@ -55,7 +66,7 @@ function isValueOf(above: string, word: string): boolean {
 /** The steps go from the surest sign of a secret to the weakest. */
 function scrubLine(line: string, above: Above): string {
   if (above.line && isValueOf(above.line, line.trim())) return REDACTED;
-  if (!above.header && !SUSPECT.test(line)) return line;
+  if (!above.header && isPlainProse(line)) return line;
   let result = LOGINS.reduce(maskAfter, maskHeaders(line));
   result = LABELS.reduce(maskAfter, cleanUrlsIn(result));
   result = maskRandomWords(maskKeysAndCards(result));
@@ -64,7 +75,7 @@ function scrubLine(line: string, above: Above): string {
 
 /** Masks the secrets that it recognizes in free text. Best effort, in linear time, and idempotent. */
 export function scrub(text: string): string {
-  if (PLAIN_NAME.test(text) || (text.length < 100 && !SUSPECT.test(text))) return text;
+  if (PLAIN_NAME.test(text) || (text.length < 100 && isPlainProse(text))) return text;
   const above: Above = { line: "" };
   return maskPrivateKeys(text).replace(/.+/g, (written) => {
     const login = PLAIN_LOGIN.exec(written)?.[1];

@@ -13,7 +13,8 @@ const KEY_PREFIX = oneOf(
 const TOKEN = new RegExp(
   oneOf(
     raw`(?<![\w-])${KEY_PREFIX}(?![a-z-]{16})[\w-]{16}[\w-]*(?:\.[\w-]{16,})?`,
-    raw`\bA[KS]IA[A-Z\d]{16}\b`,
+    // An AWS key id, the seed of a second factor, and a MySQL password hash.
+    raw`\bA[KS]IA[A-Z\d]{16}\b|\b(?=[A-Z]{0,15}[2-7])(?![A-F2-7]{16})(?:[A-Z2-7]{16}){1,2}\b(?!\.\w)|\*[\dA-F]{40}\b`,
     // A JWT, and the token of a Telegram bot.
     raw`(?<![\w-])eyJ[\w-]{4}[\w-]*\.[\w-]+\.[\w.-]*`,
     raw`(?<!\d)\d{8,10}:AA[\w-]{30}[\w-]*`,

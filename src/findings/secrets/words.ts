@@ -24,7 +24,8 @@ export const PLAIN_LABEL = oneOf(
 );
 
 const SITE = whole(raw`${SCHEME}\S*`, raw`\.?${HOST}(?::\d{1,5})?(?:\/\S*)?`);
-const FULL_ACCOUNT = whole(ADDRESS, raw`(?:[\d.:]{7,21}@)?[\w.-]{2,30}\\{1,2}[\w.$-]{2,30}`);
+const DISGUISED_ADDRESS = raw`[\w.+-]{1,64}(?:%40|@|[[(]at[\])])[\w.-]{1,63}(?:\.|\[\.\])[a-z]{2,24}`;
+const FULL_ACCOUNT = whole(ADDRESS, DISGUISED_ADDRESS, raw`(?:[\d.:]{7,21}@)?[\w.-]{2,30}\\{1,2}[\w.$-]{2,30}`);
 const ACCOUNT_NAME = /^(?:[\p{L}\d][\p{L}\d._-]{1,30}|\+\d{7,15})$/u;
 const WALLET =
   /^(?:[13LMTDr][1-9A-HJ-NP-Za-km-z]{32,33}|[48][1-9A-HJ-NP-Za-km-z]{90,105}|(?:bc|ltc)1[a-z\d]{25,87}|0x[\da-fA-F]{40})$/;
@@ -58,7 +59,7 @@ export const couldBePassword = (word: string): boolean =>
 /** Both cases, a digit and a symbol: a password wherever it stands. */
 export const isPassword = (word: string): boolean =>
   [/[!#$%&*@^]/, /\d/, /[a-z]/, /[A-Z]/].every((kind) => kind.test(word)) &&
-  !/[/=<:,;|]/.test(word) &&
+  !/[\s/=<:,;|]/.test(word) &&
   couldBePassword(word);
 
 /** Made by a machine: it changes between digits, small letters and capitals more often than names do. */
