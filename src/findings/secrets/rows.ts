@@ -90,8 +90,11 @@ export function maskRow(line: string, expectsLogin: boolean, header?: Header): s
     isLabelled = isLabel && !isFullAccount(cell) && /^:|^ = /.test(separator);
     let isSecret = false;
     if (isFullAccount(cell)) account = "certain";
-    else if (secretColumns[index / 2]) isSecret = !isColumnName(cell);
-    else if (/[\u3000-\u9fff]/.test(cell) && account !== "certain") continue;
+    else if (secretColumns[index / 2]) {
+      isSecret = !isColumnName(cell);
+      // The header may belong to other lines, and this cell be the account.
+      if (account === "none") account = isLoginRow ? "certain" : "possible";
+    } else if (/[\u3000-\u9fff]/.test(cell) && account !== "certain") continue;
     else if (isPassword(cell)) isSecret = true;
     else if (isLabelled || hasLabel || isSite(cell)) continue;
     else if (cell.includes(" ")) account = cell.split(" ", 4).length > 3 ? "none" : account;
@@ -101,7 +104,7 @@ export function maskRow(line: string, expectsLogin: boolean, header?: Header): s
     else if (isHash(cell)) account = separator === ":" ? "certain" : account;
     else if (isAccountName(cell) && !isLabel)
       account = isLoginRow && LIKELY_ACCOUNT.test(cell) ? "certain" : "possible";
-    else if (isPair && /^\d{5,}$|\//.test(cell)) account = "possible";
+    else if (isPair && separator === ":" && /^\d{5,}$|^\w+\/\w+$/.test(cell)) account = "possible";
     // A hash beside its cracked password is a secret too.
     if (isSecret || (isPair && separator === ":" && isHash(cell))) parts[index] = mask(part, cell);
   }
