@@ -45,6 +45,7 @@ const IS_SECRET_LABEL = new RegExp(raw`^(?:\w{1,20}_)?(?:${SECRET_LABEL}|hash|sa
 const LIKELY_ACCOUNT = /^(?:[\p{Ll}+]|[Aa]dmin|\p{L}+[._\d])/u;
 
 const mask = (part: string, cell: string): string => part.replace(cell, REDACTED);
+const cellsOf = (parts: string[]): string[] => parts.filter((_, index) => index % 2 === 0).map(unwrap);
 const isColumnName = (cell: string): boolean => IS_PLAIN_LABEL.test(cell) || IS_SECRET_LABEL.test(cell);
 
 /** For each column of a table, whether it holds secrets. */
@@ -53,60 +54,78 @@ export type Header = boolean[];
 /** The header that this line is, or else the earlier one for as long as the lines fit it. */
 export function headerAfter(line: string, earlier: Header | undefined): Header | undefined {
   if (line.length > 1000 || line.includes(":") || !/[;|\t+]|,\S| {2}|--/.test(line)) return undefined;
-  const cells = line
-    .split(CELLS)
-    .filter((_, index) => index % 2 === 0)
-    .map(unwrap);
+  const cells = cellsOf(line.split(CELLS));
   const header = cells.map((cell) => IS_SECRET_LABEL.test(cell));
   const isHeader = header.includes(true) && cells.some((cell) => IS_PLAIN_LABEL.test(cell)) && !/[@[]/.test(line);
   return isHeader ? header : cells.length === earlier?.length || /^[-+|= ]+$/.test(line) ? earlier : undefined;
 }
 
-/**
- * In a row, what follows an account is masked unless it is known to be harmless. Where the account may be just a word,
- * only what could be a password is. With `expectsLogin`, a bare `name:word` counts as an account and its password.
- */
+/** A row, as far as it has been read. */
+interface Row {
+  /** It has two cells. */
+  isPair: boolean;
+  /** Its form says that it holds a login, as a site in it does. */
+  isLogin: boolean;
+  account: "none" | "possible" | "certain";
+}
+
+/** As in `Country: Norway` and `"city":"Oslo"`, but not `kim77: x`. */
+function isLabel(part: string, separator: string, row: Row): boolean {
+  const cell = unwrap(part);
+  if (!/^:|^ = /.test(separator) || isFullAccount(cell)) return false;
+  const isSpaced = separator === ": " || (separator === ":" && part.endsWith('"'));
+  return isColumnName(cell) || (isSpaced && !(row.isPair && LIKELY_ACCOUNT.test(cell) && !cell.includes(" ")));
+}
+
+/** Whether a cell without a label is a secret. One that may be the account is noted in the row. */
+function readCell(cell: string, separator: string, next: string, row: Row): boolean {
+  if (isSite(cell) || (/[\u3000-\u9fff]/.test(cell) && row.account !== "certain")) return false;
+  if (cell.includes(" ")) {
+    // A few words are a name. More are prose, which ends the data.
+    if (cell.split(" ", 4).length > 3) row.account = "none";
+    return false;
+  }
+  // After an account, only what is known to be harmless stays. After a mere word, only a likely password goes.
+  if (row.account === "certain") return !isHarmless(cell);
+  if (row.account === "possible" && (couldBePassword(cell) || isHash(cell))) return true;
+  // Some lists put the password before the address, and cracked ones a hash before its password.
+  if (row.isPair && isFullAccount(next)) return couldBePassword(cell);
+  const opensPair = row.isPair && separator === ":";
+  if (isHash(cell)) {
+    if (separator === ":") row.account = "certain";
+    return opensPair;
+  }
+  if (isAccountName(cell) && !isColumnName(cell)) {
+    row.account = row.isLogin && LIKELY_ACCOUNT.test(cell) ? "certain" : "possible";
+  } else if (opensPair && /^\d{5,}$|^\w+\/\w+$/.test(cell)) row.account = "possible";
+  return false;
+}
+
+/** Masks the secret cells of a row. With `expectsLogin`, a bare `name:word` is an account and its password. */
 export function maskRow(line: string, expectsLogin: boolean, header?: Header): string {
   if (!MAY_BE_ROW.test(line)) return line;
   // Cells are at the even places, and separators between them.
   const parts = line.split(SPACED_LOGIN.test(line) ? CELLS_OR_WORDS : CELLS);
   if (parts.length === 1) return line;
-  const cells = parts.map((part, index) => (index % 2 === 0 ? unwrap(part) : ""));
-  const isPair = parts.length === 3;
-  const isLoginRow = SQL_ROW.test(line) || cells.some(isSite) || (isPair && expectsLogin && parts[1] === ":");
-  const secretColumns = header?.length === (parts.length + 1) / 2 ? header : [];
-  let account: "none" | "possible" | "certain" = "none";
-  let isLabelled = false;
-
-  for (const [index, cell] of cells.entries()) {
-    if (!/[\p{L}\d]/u.test(cell) || cell.includes("REDACTED")) {
-      if (index % 2 === 0) isLabelled = false;
+  const cells = cellsOf(parts);
+  const isPair = cells.length === 2;
+  const isLogin = SQL_ROW.test(line) || cells.some(isSite) || (isPair && expectsLogin && parts[1] === ":");
+  const row: Row = { isPair, isLogin, account: "none" };
+  const secretColumns = header?.length === cells.length ? header : [];
+  let followsLabel = false;
+  for (const [column, cell] of cells.entries()) {
+    const [part = "", separator = ""] = parts.slice(2 * column, 2 * column + 2);
+    const isBlank = !/[\p{L}\d]/u.test(cell) || cell.includes("REDACTED");
+    // What a label introduces has been judged by that label.
+    const isLabelled = followsLabel || isLabel(part, separator, row);
+    followsLabel = !isBlank && isLabel(part, separator, row);
+    if (isBlank) continue;
+    if (isFullAccount(cell)) {
+      row.account = "certain";
       continue;
     }
-    const [part = "", separator = ""] = parts.slice(index, index + 2);
-    const hasLabel: boolean = isLabelled;
-    const isSpaced = separator === ": " || (separator === ":" && part.endsWith('"'));
-    const isLabel = isColumnName(cell) || (isSpaced && !(isPair && LIKELY_ACCOUNT.test(cell) && !cell.includes(" ")));
-    isLabelled = isLabel && !isFullAccount(cell) && /^:|^ = /.test(separator);
-    let isSecret = false;
-    if (isFullAccount(cell)) account = "certain";
-    else if (secretColumns[index / 2]) {
-      isSecret = !isColumnName(cell);
-      // The header may belong to other lines, and this cell be the account.
-      if (account === "none") account = isLoginRow ? "certain" : "possible";
-    } else if (/[\u3000-\u9fff]/.test(cell) && account !== "certain") continue;
-    else if (isPassword(cell)) isSecret = true;
-    else if (isLabelled || hasLabel || isSite(cell)) continue;
-    else if (cell.includes(" ")) account = cell.split(" ", 4).length > 3 ? "none" : account;
-    else if (account === "certain") isSecret = !isHarmless(cell);
-    else if (account === "possible" && (couldBePassword(cell) || isHash(cell))) isSecret = true;
-    else if (isPair && index === 0 && isFullAccount(cells[2] ?? "")) isSecret = couldBePassword(cell);
-    else if (isHash(cell)) account = separator === ":" ? "certain" : account;
-    else if (isAccountName(cell) && !isLabel)
-      account = isLoginRow && LIKELY_ACCOUNT.test(cell) ? "certain" : "possible";
-    else if (isPair && separator === ":" && /^\d{5,}$|^\w+\/\w+$/.test(cell)) account = "possible";
-    // A hash beside its cracked password is a secret too.
-    if (isSecret || (isPair && separator === ":" && isHash(cell))) parts[index] = mask(part, cell);
+    const isSecret = isPassword(cell) || (!isLabelled && readCell(cell, separator, cells[column + 1] ?? "", row));
+    if (isSecret || (secretColumns[column] && !isColumnName(cell))) parts[2 * column] = mask(part, cell);
   }
   return parts.join("");
 }

@@ -59,7 +59,7 @@ export const couldBePassword = (word: string): boolean =>
 /** Both cases, a digit and a symbol: a password wherever it stands. */
 export const isPassword = (word: string): boolean =>
   [/[!#$%&*@^]/, /\d/, /[a-z]/, /[A-Z]/].every((kind) => kind.test(word)) &&
-  !/[\s/=<:,;|]/.test(word) &&
+  !/[\s/=<:,;|\u3000-\u9fff]/.test(word) &&
   couldBePassword(word);
 
 /** Made by a machine: it changes between digits, small letters and capitals more often than names do. */
