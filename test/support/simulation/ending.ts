@@ -100,7 +100,9 @@ async function catchUp(history: History) {
   if (!isComplete(first)) last = await succeed(history, { act: scenario.catchUp });
   const { owed = [], projects } = await last.after.status();
   const debts = owed.filter(({ sink }) => world.sinks.some((own) => world.addresses[own] === sink));
-  const isOpen = debts.length > 0 || projects.some((project) => project.pending_batches > 0);
+  // Runs pass an erased project over. Its open batches are for the erasure to finish.
+  const served = projects.filter(({ id }) => !history.runs.some(({ value }) => value === id));
+  const isOpen = debts.length > 0 || served.some((project) => project.pending_batches > 0);
   demand(!isOpen, "Unfinished after a complete run", () => JSON.stringify({ owed, projects }));
 }
 

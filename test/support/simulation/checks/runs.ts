@@ -68,11 +68,16 @@ const isInLookback = ({ event }: Life, { before, after }: Run) =>
 const isVisible = ({ world }: History, { event }: Life, { step }: Run) =>
   !step.hidden?.includes(world.service.projects.indexOf(event.project));
 
+const hasBothAhead = (run: Run) => run.step.skewMs > LOOKBACK_MS && !hasWrongClock(run);
+
 /** The events that a `sync` or a `backfill` cannot have overlooked. */
 function dueEvents(history: History, run: Run) {
   const from = { sync: SINCE + MARGIN_MS, backfill: 0 }[run.step.act] ?? Infinity;
   // With both clocks ahead, the run cannot tell when `--since` is.
-  if (run.step.skewMs > LOOKBACK_MS && !hasWrongClock(run)) return [];
+  if (hasBothAhead(run)) return [];
+  // Nor can it with one clock ahead, if the state agrees with that one. It warns, and a later run heals the state.
+  const isAhead = Math.max(run.step.skewMs ?? 0, run.step.serviceSkewMs ?? 0) > LOOKBACK_MS;
+  if (isAhead && history.runs.some((other) => hasBothAhead(other) && other.before.at <= run.after.at)) return [];
   return [...history.lives.values()].filter((life) => {
     const { event, states, removedAt } = life;
     const wasThere = states[0].since < run.before.at && removedAt > run.after.at && isVisible(history, life, run);
