@@ -34,8 +34,9 @@ export function* findAddresses(text: string, isWanted: IsWanted): Generator<{ st
     const local = LOCAL_PART.exec(lastWord(text, index))?.[0];
     const domain = local && DOMAIN.exec(text.slice(after, after + MAX_DOMAIN_LENGTH))?.[0];
     if (!local || !domain) continue;
-    const locals = [...local.matchAll(MAY_BEGIN)].map((match) => local.slice(match.index + match[0].length));
-    locals.push(local.replace(/^[._%+'-]+/, ""));
+    const locals = [...local.matchAll(MAY_BEGIN)]
+      .map((match) => local.slice(match.index + match[0].length))
+      .flatMap((rest) => [rest, rest.replace(/^[._%+'-]+/, "")]);
     const domains = [...domain.matchAll(MAY_END)].map((match) => domain.slice(0, match.index));
     const pairs = [...new Set(locals)].flatMap((left) => domains.map((right) => [left, right] as const));
     const found = pairs.find(([left, right]) => isWanted(`${left.replace(/%2b/gi, "+")}@${right}`.toLowerCase()));

@@ -1,0 +1,59 @@
+import fc from "fast-check";
+import { expect, it } from "vitest";
+import { eraseAddresses, mentions, readAddress } from "../../../src/findings/addresses.js";
+import { createNormalizer } from "../../../src/findings/normalizer.js";
+
+const ANA = "ana.b+x@corp.example";
+const isAna = (address) => address === ANA;
+
+it.each([
+  ["ana.b+x@corp.example", "[ERASED]"],
+  ["Write to ANA.B+X@Corp.Example.", "Write to [ERASED]."],
+  ["line\nana.b+x@corp.example\tnext", "line\n[ERASED]\tnext"],
+  ["(3,'ana.b+x@corp.example','x')", "(3,'[ERASED]','x')"],
+  ["mailto:ana.b+x@corp.example?cc=ana.b+x@corp.example", "mailto:[ERASED]?cc=[ERASED]"],
+  ["https://a.example/?u=ana.b%2Bx%40corp.example&v=1", "https://a.example/?u=[ERASED]&v=1"],
+  ["user%3Dana.b+x@corp.example", "user%3D[ERASED]"],
+  ["邮箱ana.b+x@corp.example密码", "邮箱[ERASED]密码"],
+  ["-ana.b+x@corp.example-old", "-[ERASED]-old"],
+  ["see...ana.b+x@corp.example...now", "see...[ERASED]...now"],
+  ["CORP\\ana.b+x@corp.example", "CORP\\[ERASED]"],
+])("erases the address in %j", (text, erased) => {
+  expect(eraseAddresses({ [text]: [text] }, isAna)).toEqual({ [erased]: [erased] });
+  expect(mentions(JSON.stringify({ text }), isAna)).toBe(true);
+});
+
+it.each(["diana.b+x@corp.example", "x.ana.b+x@corp.example", "ana.b+x@corp.example.org", "ana.b+x@corp.examples"])(
+  "takes %s for another address",
+  (text) => {
+    expect(eraseAddresses(text, isAna)).toBe(text);
+    expect(mentions(JSON.stringify(text), isAna)).toBe(false);
+  },
+);
+
+it("finds in a line of JSON exactly what it would erase in its value, and then nothing more", () => {
+  const piece = fc.constantFrom(ANA, ANA.toUpperCase(), "\\", "\n", '"', "'", "n", "u0041", "@", "%40", ".", " ", "é", "\u0001");
+  const property = fc.property(fc.array(piece, { maxLength: 8 }), (pieces) => {
+    const text = pieces.join("");
+    const erased = eraseAddresses(text, isAna);
+    expect(mentions(JSON.stringify(text), isAna)).toBe(erased !== text);
+    expect(eraseAddresses(erased, isAna)).toBe(erased);
+  });
+  fc.assert(property, { seed: 1, numRuns: 3000 });
+});
+
+it("reads an address as people paste it, and nothing else", () => {
+  expect([" Ana@Corp.example ", "<ana@corp.example>", "mailto:ana@corp.example"].map(readAddress)).toEqual(Array(3).fill("ana@corp.example"));
+  for (const text of ["", "ana", "@corp.example", "ana@corp", "*@corp.example", "a@b.example c@d.example"]) expect(readAddress(text)).toBeUndefined();
+});
+
+it.each([":", ";", "|", ",", ": ", "\t"])("still masks a kept password that follows an erased address and %j", (separator) => {
+  const normalizerFor = (secrets) => createNormalizer({ secrets, dropFields: [], alertMaxAgeMs: 0 });
+  const summary = { id: "1", projectId: "p", type: "DARK_WEB_FORUM_POST", dateAdded: 0, tags: [] };
+  const detail = { title: "Logs", content: `${ANA}${separator}Lantern48kq!` };
+  const kept = normalizerFor("keep").normalize({ summary, detail, revision: 1, fingerprint: "", observedAt: 0, fetchedAt: 0 });
+  expect(JSON.stringify(kept)).toContain("Lantern48kq!");
+  const masked = JSON.stringify(normalizerFor("mask").renormalize(eraseAddresses(kept, isAna), 0));
+  expect(masked).not.toContain("Lantern48kq!");
+  expect(masked).toContain("[ERASED]");
+});
