@@ -29,7 +29,12 @@ async function findEvents(offline: Offline, ids: string[]): Promise<Wanted[]> {
  * Changes events at the service, and brings those that `change` gives into the sinks, for one listing and one detail each.
  * A mistake in the job's settings is found before anything is changed.
  */
-export async function changeAndDeliver(given: Job, ids: string[], change: () => Promise<string[]>): Promise<Outcome> {
+export async function changeAndDeliver(
+  given: Job,
+  ids: string[],
+  isResolved: boolean,
+  change: () => Promise<string[]>,
+): Promise<Outcome> {
   const job = { ...given, acceptChanges: false };
   const offline = await openExisting(job);
   refuseChanges(job, offline.root);
@@ -38,11 +43,11 @@ export async function changeAndDeliver(given: Job, ids: string[], change: () => 
   const wanted = found
     .map(({ partition, rows }) => ({ partition, rows: rows.filter(({ id }) => changed.has(id)) }))
     .filter(({ rows }) => rows.length > 0);
-  const result = await redeliver(job, "deliver", wanted);
+  const result = await redeliver(job, "deliver", wanted, isResolved);
   const { delivered, unchanged, requests } = result;
   offline.state.log.info({ delivered, unchanged, requests }, `Brought into the sinks: ${delivered}.`);
   const left = changed.size - delivered - unchanged;
   if (result.status !== "complete" || left <= 0) return result;
-  const message = `${left} of the changes did not reach the sinks: this feed has not loaded those events, or they are queued. See: breachpipe failures list`;
+  const message = `${left} of the changes did not reach the sinks: this feed has not loaded those events, the listing does not show the change yet, or they are queued. A later sync or reconcile brings them.`;
   return { status: "failed", reason: "items", message };
 }

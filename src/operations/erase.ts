@@ -1,20 +1,20 @@
 import { randomBytes } from "node:crypto";
-import type { Entry, IndexSink } from "../destinations/sink.js";
+import type { Entry } from "../destinations/sink.js";
 import { BreachpipeError, UsageError } from "../errors.js";
 import { readAddress } from "../findings/addresses.js";
 import { isGuid } from "../findings/summary.js";
 import type { Project, SinkJob, StateJob } from "../partition/job.js";
 import { findProject } from "../partition/projects.js";
-import { erasePartition, eraseRows } from "../partition/removal.js";
-import { inChunks, rewriteInIndex } from "../partition/rewrite.js";
+import { type Erased, erasePartition, eraseRows } from "../partition/removal.js";
+import { rewriteInIndex } from "../partition/rewrite.js";
 import { hashOf, type Screen } from "../partition/screen.js";
-import { monthOf, UNDATED } from "../state/partition.js";
+import { batchPrefix, monthOf, type Partition, UNDATED } from "../state/partition.js";
 import { ProjectRecord } from "../state/project.js";
 import { storedRoot } from "../state/settings.js";
 import { changedAt, type Suppression, storedSuppressions } from "../state/suppressions.js";
 import { iso } from "../time.js";
 import { openExisting } from "./offline.js";
-import { TakeBack, type TakeBackResult } from "./take-back.js";
+import { quotedList, TakeBack, type TakeBackResult } from "./take-back.js";
 
 type Kind = Suppression["kind"];
 
@@ -98,9 +98,12 @@ export async function erase(job: SinkJob, kind: Kind, given: string[]): Promise<
       for (const hash of suppressions.screen.matched) screen.matched.add(hash);
     },
   );
-  for (const [index] of takeBack.indexes) {
-    for (const projectId of kind === "project" ? values : [undefined])
-      await eraseInIndex(takeBack, index, screen, projectId, erased);
+  // After the partitions, so that no run still has a batch on its way that it screened by an older list.
+  for await (const [index, entries] of takeBack.indexed({}, kind !== "project" && !takeBack.root.pinned)) {
+    if (kind !== "project") await noteIndexed(takeBack, screen, entries, erased);
+    const change = (entry: Entry): Entry | undefined =>
+      erased.removed.has(entry.id) ? undefined : screen.document(entry).entry;
+    if (!job.dryRun) await rewriteInIndex(index, entries, change, takeBack.signal);
   }
 
   const salt = suppressions.stored.value?.[0]?.salt ?? "";
@@ -120,53 +123,46 @@ export async function erase(job: SinkJob, kind: Kind, given: string[]): Promise<
   await takeBack.writeNotes();
   if (kind === "project") await forgetProjects(takeBack, values);
 
-  const ids = kind === "person" ? [...erased.removed, ...erased.redacted] : values;
-  const field = kind === "project" ? "organization.id" : "event.id";
-  const terms = ids.length > 0 ? `${field} IN (${ids.map((id) => `"${id}"`).join(", ")})` : '"ADDRESS"';
+  const ids = kind === "event" ? values : [...erased.removed, ...erased.redacted];
+  const byId = ids.length > 0 ? [`event.id IN (${quotedList(ids)})`] : [];
+  // Splunk may hold what this run did not find, so a person is also looked for by the address, which a receipt cannot hold.
+  const terms = { project: "", event: byId.join(), person: `(${[...byId, '"ADDRESS"'].join(" OR ")})` }[kind];
+  const advice = kind === "person" ? "Put the address in the place of ADDRESS." : "";
   const unmatched = hashes.flatMap((hash, index) => (matched.has(hash) ? [] : index + 1));
   const sinks = job.sinks.map(({ name }) => name);
-  return { ...(await takeBack.finish(terms)), kind, erased_at: iso(now), ...counts, unmatched, sinks };
+  return { ...(await takeBack.finish(terms, advice)), kind, erased_at: iso(now), ...counts, unmatched, sinks };
 }
 
-/** After the partitions, so that no run still has a batch on its way that it screened by an older list. */
-async function eraseInIndex(
+/** Counts what an index holds and no archive did, and marks its rows, or `verify` would take it for missing. */
+async function noteIndexed(
   takeBack: TakeBack,
-  index: IndexSink,
   screen: Screen,
-  projectId: string | undefined,
-  erased: { removed: Set<string>; redacted: Set<string> },
+  entries: Entry[],
+  { removed, redacted }: Erased,
 ): Promise<void> {
-  const { writing, signal } = takeBack;
-  for await (const entries of inChunks(index.scan({ projectId }, signal))) {
-    const verdicts = new Map(entries.map((entry) => [entry, screen.document(entry)]));
-    const change = (entry: Entry): Entry | undefined =>
-      erased.removed.has(entry.id) ? undefined : verdicts.get(entry)?.entry;
-    for (const [entry, { erasedBy }] of projectId === undefined ? verdicts : []) {
-      if (erasedBy && !erased.removed.has(entry.id)) {
-        erased.redacted.delete(entry.id);
-        erased.removed.add(entry.id);
-        if (!writing.job.dryRun) await markErased(takeBack, screen, entry, erasedBy);
-      } else if (change(entry) && change(entry) !== entry) erased.redacted.add(entry.id);
+  const { state, job } = takeBack.writing;
+  const byMonth = new Map<string, { partition: Partition; erasedBy: Map<Entry, string> }>();
+  for (const entry of entries.filter(({ id }) => !removed.has(id))) {
+    const { id, projectId, timestamp } = entry;
+    const verdict = screen.document(entry);
+    if (verdict.entry !== entry) (verdict.erasedBy ? removed : redacted).add(id);
+    if (!verdict.erasedBy || !isGuid(projectId)) continue;
+    redacted.delete(id);
+    // A document does not say whether its event is undated.
+    for (const partition of [monthOf(timestamp), UNDATED].map((month) => ({ projectId, month }))) {
+      const group = byMonth.get(batchPrefix(partition)) ?? { partition, erasedBy: new Map() };
+      byMonth.set(batchPrefix(partition), group);
+      group.erasedBy.set(entry, verdict.erasedBy);
     }
-    if (!writing.job.dryRun) await rewriteInIndex(index, entries, change, signal);
+  }
+  for (const { partition, erasedBy } of job.dryRun ? [] : byMonth.values()) {
+    const { months } = await new ProjectRecord(state, partition.projectId).read();
+    if (months.includes(partition.month))
+      await takeBack.hold(partition, (removal) => eraseRows(removal, screen, erasedBy));
   }
 }
 
-/** For a document that no archive has. Without this, `verify` would take it for missing. */
-async function markErased(
-  takeBack: TakeBack,
-  screen: Screen,
-  { id, projectId, timestamp }: Entry,
-  erasedBy: string,
-): Promise<void> {
-  if (!isGuid(projectId)) return;
-  const { months } = await new ProjectRecord(takeBack.writing.state, projectId).read();
-  for (const month of [monthOf(timestamp), UNDATED].filter((month) => months.includes(month))) {
-    await takeBack.hold({ projectId, month }, (removal) => eraseRows(removal, screen, id, erasedBy));
-  }
-}
-
-/** Last, so that an erasure that was killed can still be run again by the project's name. */
+/** Last, so that a killed erasure can be run again by name. A name that --exclude-project has given stays, or runs would fail on it. */
 async function forgetProjects({ writing }: TakeBack, ids: string[]): Promise<void> {
   const without = (names: Record<string, string>): Record<string, string> =>
     Object.fromEntries(Object.entries(names).filter(([id]) => !ids.includes(id)));
@@ -175,7 +171,6 @@ async function forgetProjects({ writing }: TakeBack, ids: string[]): Promise<voi
       root && {
         ...root,
         projects: without(root.projects),
-        excluded: without(root.excluded),
         gone: root.gone.filter((id) => !ids.includes(id)),
       },
   );

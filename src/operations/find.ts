@@ -8,7 +8,8 @@ import type { SinkJob } from "../partition/job.js";
 import { using } from "../partition/sinks.js";
 import { NEVER } from "../signals.js";
 import { stampKey } from "../state/row.js";
-import { allPartitions, openExisting, writingOf } from "./offline.js";
+import { allPartitions, openExisting, requireJobSinks, writingOf } from "./offline.js";
+import { health } from "./status.js";
 
 /**
  * The newest document of each finding that is about the address or mentions it, under today's secrets settings. It reads
@@ -19,6 +20,14 @@ export async function* find(job: SinkJob, given: string): AsyncGenerator<JsonObj
   if (!address) throw new UsageError("Give one e-mail address to look for.", "usage");
   const signal = job.signal ?? NEVER;
   const offline = await openExisting(job);
+  requireJobSinks(offline);
+  const { owed, projects } = await health(job);
+  if (owed.length > 0 || projects.some(({ failed, parked }) => failed + parked > 0)) {
+    offline.state.log.warn(
+      {},
+      "Findings in the failure queue, or that the searched sink is still owed, are not shown. See: breachpipe status",
+    );
+  }
   const writing = await writingOf(offline);
   const { tally, sinks } = writing;
   const isHit = ({ json }: Entry): boolean => mentions(json, (other) => other === address);

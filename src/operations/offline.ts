@@ -1,17 +1,16 @@
 import pLimit from "p-limit";
-import type { Archive } from "../destinations/sink.js";
 import { UsageError } from "../errors.js";
 import { partitionsIn } from "../partition/archives.js";
-import { leaseTtlOf, type Project, type SinkJob, type StateJob, stateOf } from "../partition/job.js";
+import { leaseTtlOf, type Project, type SinkJob, type StateJob, sinkId, stateOf } from "../partition/job.js";
 import { storedProjects } from "../partition/projects.js";
 import { Suppressions } from "../partition/screen.js";
-import { Sinks, type Target, unlessDown } from "../partition/sinks.js";
+import { Sinks, unlessDown } from "../partition/sinks.js";
 import { Tally } from "../partition/tally.js";
 import type { WriterContext } from "../partition/writer.js";
 import { batchPrefix, type Partition } from "../state/partition.js";
 import { PartitionState } from "../state/partition-state.js";
 import { ProjectRecord } from "../state/project.js";
-import { type Root, storedRoot } from "../state/settings.js";
+import { changesBetween, type Root, storedRoot } from "../state/settings.js";
 import type { State } from "../state/value.js";
 
 /** The state as a command sees it that does not ask the API for its projects. */
@@ -64,7 +63,7 @@ export async function writingOf(
   return { job, state, tally, suppressions, sinks, now: () => state.clock.now(), oneBatchAtATime: pLimit(1) };
 }
 
-/** The partitions of these projects in the state and in the archives. Without a selection, also of projects that the state does not know. */
+/** The partitions of these projects in the state and in the archives. Without a selection or a pin, also of projects that the state does not know. */
 export async function allPartitions(
   { job, state, sinks }: Writing,
   root: Root | undefined,
@@ -73,18 +72,26 @@ export async function allPartitions(
 ): Promise<Partition[]> {
   const ids = new Set(projects.map(({ id }) => id));
   const partitions: Partition[] = [];
-  const archives = new Set<Target<Archive>>();
   for (const projectId of ids) {
     for (const month of (await new ProjectRecord(state, projectId).read()).months)
       partitions.push({ projectId, month });
   }
-  for (const id of sinks.isRouted ? ids : [""])
-    for (const archive of (await sinks.of(id)).archives) archives.add(archive);
-  for (const archive of archives) {
+  for (const archive of await sinks.archivesOf(ids)) {
     for (const partition of (await unlessDown(archive, () => partitionsIn(archive.sink, "", signal))) ?? []) {
-      const isStranger = !job.projects?.length && root?.projects[partition.projectId] === undefined;
+      const isStranger = !job.projects?.length && !root?.pinned && root?.projects[partition.projectId] === undefined;
       if (ids.has(partition.projectId) || isStranger) partitions.push(partition);
     }
   }
   return [...new Map(partitions.map((partition) => [batchPrefix(partition), partition])).values()];
+}
+
+/** For commands that must see all that the feed holds: another list of sinks would leave something out. */
+export function requireJobSinks({ job, root }: Offline<SinkJob> & { root: Root }): void {
+  const given = job.sinks.map((sink) => sinkId(job, sink)).sort();
+  const [change] = changesBetween(root.settings, { ...root.settings, sinks: given });
+  const moved = Object.entries(job.routes ?? {}).find(([id, route]) => (root.routes[id] ?? route) !== route);
+  if (!change && !moved) return;
+  throw new UsageError(
+    `Against the state at ${job.state.name}, ${change ?? `the route of ${moved?.[0]} changed`}. Give the same --sink and --route options as the job.`,
+  );
 }

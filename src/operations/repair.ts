@@ -18,7 +18,7 @@ export async function repairFromArchives(audit: Audit, { project, stored, lackin
   const sinks = await audit.sinks.ready(project.id, audit.signal);
   await whenFree(stored, audit.signal, async (stop) => {
     const writer = new PartitionWriter(audit, project, stored, sinks);
-    await writer.payDebts();
+    await writer.payDebts(stop.signal);
     for (const source of sinks.archives) {
       const targets = [...lacking].filter(([target]) => target !== source);
       for await (const { key, entries } of targets.length > 0 && !source.failure
@@ -47,13 +47,18 @@ export interface Wanted {
 }
 
 /** Looks known events up again. Those that changed are delivered; with `repair`, the others too, as a new revision. */
-export function redeliver(job: Job, command: "repair" | "deliver", wanted: Wanted[]): Promise<RunResult> {
+export function redeliver(
+  job: Job,
+  command: "repair" | "deliver",
+  wanted: Wanted[],
+  isResolved?: boolean,
+): Promise<RunResult> {
   return perform(job, command, async (run, projects) => {
     const tasks = wanted.flatMap(({ partition: { projectId, month }, rows }): Task | [] => {
       const project = projects.find(({ id, isListed }) => id === projectId && isListed);
       const revisions = new Map(rows.map((row) => [rowKey(row), row.revision]));
       const applies = (row: LedgerRow): boolean => command === "repair" && revisions.get(rowKey(row)) === row.revision;
-      return project ? { project, month, only: rows, forced: { applies } } : [];
+      return project ? { project, month, only: rows, isResolved, forced: { applies } } : [];
     });
     await workThrough(run, tasks);
   });

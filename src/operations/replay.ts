@@ -19,10 +19,10 @@ import {
   sinkId,
   stateOf,
 } from "../partition/job.js";
-import { type Kept, learnFromNote, tryToUpdateNote } from "../partition/notes.js";
+import { type Kept, learnFromNote, learnFromNotes, tryToUpdateNote } from "../partition/notes.js";
 import { storedProjects } from "../partition/projects.js";
 import { foreignDocuments, namesById, retentionFloor, rootFor, settingsOf } from "../partition/settings.js";
-import { isRoutedSink, type ProjectSinks, unlessDown } from "../partition/sinks.js";
+import { isRoutedSink, type ProjectSinks } from "../partition/sinks.js";
 import { Tally } from "../partition/tally.js";
 import { PartitionWriter } from "../partition/writer.js";
 import { emptyResult, type Outcome, outcomeOf, type RunResult } from "../result.js";
@@ -94,7 +94,17 @@ async function copyAll(
       `${source.name} holds no documents. Give --source the location that was the --sink, above events/.`,
     );
   }
-  const noted = await learnFromNotes(opened, parts);
+  // A replay honours the erasures of its source and of its sinks.
+  const noted = await learnFromNotes(
+    await sinks.archivesOf(parts.map(({ project }) => project.id)),
+    suppressions,
+    signal,
+  );
+  for (const source of new Set(parts.map((part) => part.source))) {
+    const note = await learnFromNote(source, suppressions, signal);
+    noted.retentionMs ??= note.retentionMs;
+    noted.pinned ??= note.pinned;
+  }
   // A state that is being rebuilt gets its retention and its pin back.
   const kept = root ?? noted;
   const job = { ...opened.job, retentionMs: opened.job.retentionMs ?? kept.retentionMs };
@@ -133,23 +143,6 @@ async function copyAll(
   const [problem] = replay.problems;
   if (problem)
     throw new SinkError(`Not everything was copied (problems: ${replay.problems.length}). The first: ${problem}`);
-}
-
-/** A replay honours the erasures of its source and of its sinks. Gives what else their notes keep. */
-async function learnFromNotes(
-  { sinks, suppressions, signal }: Writing & Pick<Replay, "signal">,
-  parts: Part[],
-): Promise<Kept> {
-  const notes = [];
-  for (const source of new Set(parts.map(({ source }) => source)))
-    notes.push(await learnFromNote(source, suppressions, signal));
-  const targets = await Promise.all(parts.map(async ({ project }) => (await sinks.of(project.id)).archives));
-  for (const target of new Set(targets.flat()))
-    notes.push(await unlessDown(target, () => learnFromNote(target.sink, suppressions, signal)));
-  return {
-    retentionMs: notes.findLast((note) => note?.retentionMs)?.retentionMs,
-    pinned: notes.findLast((note) => note?.pinned)?.pinned,
-  };
 }
 
 /** A routed source is looked for under the route of each project that the state or --route names. */
@@ -225,13 +218,15 @@ function planFor(
   const fillsAll = others.every((id) => targets.some((target) => target.id === id));
   // Whatever gets into one of the state's archives must be in its ledger, or a run would put it there again.
   const reachesArchive = sinks.archives.some(({ id }) => stateSinks.includes(id));
+  // An archive that is about to join the state, whose other sinks may be getting new addresses at the same time.
+  const isJoining = asSink !== undefined && targets.length >= others.length;
   // What is in one of the state's own archives went to its other sinks too.
   const required = others.length < stateSinks.length ? [] : others;
   return {
     targets,
     required,
     suppressions,
-    adopts: fillsAll || reachesArchive,
+    adopts: fillsAll || reachesArchive || isJoining,
     sourceIsSink: asSink !== undefined,
     dryRun: job.dryRun,
     signal,

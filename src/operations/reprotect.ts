@@ -4,7 +4,7 @@ import { objectOf } from "../findings/values.js";
 import { parseJson } from "../json.js";
 import type { Range, SinkJob } from "../partition/job.js";
 import { rewritePartition } from "../partition/removal.js";
-import { inChunks, quiet, rewriteInIndex } from "../partition/rewrite.js";
+import { quiet, rewriteInIndex } from "../partition/rewrite.js";
 import { contains, overlaps } from "../state/intervals.js";
 import { monthRange, UNDATED } from "../state/partition.js";
 import { stampKey } from "../state/row.js";
@@ -22,15 +22,20 @@ export async function reprotect(job: SinkJob, { from = 0, to = Infinity }: Range
   const takeBack = await TakeBack.open(job);
   const { writing, root, signal } = takeBack;
   const { normalizer } = job;
-  if (root.settings.secrets !== normalizer.settings) {
+  if (!job.dryRun && root.settings.secrets !== normalizer.settings) {
     const message = `The job last ran with other secrets settings (${root.settings.secrets}). Change them there too, or new findings keep the old ones.`;
     writing.state.log.warn({}, message);
   }
   const protect = (entry: Entry): { entry: Entry; needsRefetch: boolean } => {
     const document = objectOf(parseJson(entry.json));
-    const again = toEntry(normalizer.renormalize(document, writing.now(), true));
-    const changed = again.json === quiet(entry).json ? entry : again;
-    return { entry: changed, needsRefetch: !normalizer.reachesSettings(document) };
+    // Mapping again can derive an erased address anew, and an erasure may have begun meanwhile.
+    const { entry: again = entry } = writing.suppressions.screen.document(
+      toEntry(normalizer.renormalize(document, writing.now())),
+    );
+    return {
+      entry: quiet(again).json === quiet(entry).json ? entry : again,
+      needsRefetch: !normalizer.reachesSettings(document),
+    };
   };
 
   const archives = { replaced: 0, needs_refetch: 0 };
@@ -38,6 +43,7 @@ export async function reprotect(job: SinkJob, { from = 0, to = Infinity }: Range
     ({ month }) => month === UNDATED || overlaps(monthRange(month), { from, to }),
     async (removal) => {
       const { month } = removal.writer.stored.partition;
+      await writing.suppressions.read();
       const replaced = new Set<string>();
       const newest = new Map<string, { revision: number; needsRefetch: boolean }>();
       await rewritePartition(removal, (stored) => {
@@ -55,28 +61,24 @@ export async function reprotect(job: SinkJob, { from = 0, to = Infinity }: Range
   );
 
   const indexes = { replaced: 0, needs_refetch: 0 };
-  for (const [index, projects] of takeBack.indexes) {
-    const isEverything = !job.projects?.length && !job.excludeProjects?.length;
-    for (const projectId of isEverything ? [undefined] : projects.map(({ id }) => id)) {
-      for await (const entries of inChunks(
-        index.scan({ projectId, from, to: to === Infinity ? undefined : to }, signal),
-      )) {
-        // An erasure may have begun since the scan did.
-        const screen = await writing.suppressions.read();
-        const change = (stored: Entry): Entry | undefined => {
-          const { entry, needsRefetch } = protect(stored);
-          if (needsRefetch) indexes.needs_refetch++;
-          if (entry === stored) return stored;
-          indexes.replaced++;
-          return screen.document(entry).entry ?? stored;
-        };
-        if (job.dryRun) entries.forEach(change);
-        else await rewriteInIndex(index, entries, change, signal);
-      }
-    }
+  for await (const [index, entries] of takeBack.indexed({ from, to })) {
+    await writing.suppressions.read();
+    const change = (stored: Entry): Entry => {
+      const { entry, needsRefetch } = protect(stored);
+      if (needsRefetch) indexes.needs_refetch++;
+      if (entry !== stored) indexes.replaced++;
+      return entry;
+    };
+    if (job.dryRun) entries.forEach(change);
+    else await rewriteInIndex(index, entries, change, signal);
   }
+  const latest = to === Infinity ? "now" : Math.floor(to / 1000);
+  const terms = `earliest=${Math.floor(from / 1000)} latest=${latest} nordstellar.secrets!="${normalizer.options.secrets}"`;
   return {
-    ...(await takeBack.finish(`nordstellar.secrets="keep"`)),
+    ...(await takeBack.finish(
+      terms,
+      "It finds what has another secrets mode. Then replay the same range into Splunk.",
+    )),
     replaced: Math.max(archives.replaced, indexes.replaced),
     needs_refetch: Math.max(archives.needs_refetch, indexes.needs_refetch),
   };

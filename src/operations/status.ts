@@ -132,6 +132,9 @@ async function report<More>(
     const error = runs[0]?.errors[project.id];
     return { ...healthOf(offline, project, record, checkpoints), error, ...more(offline, record, checkpoints) };
   });
+  const parked = sum(projects.map((project) => project.parked));
+  if (parked > 0)
+    warnings.push(`Findings that no run will try again: ${parked}. See them with: breachpipe failures list`);
   const lags = projects.flatMap((project) => project.lag_seconds ?? []);
   return {
     state: job.state.name,

@@ -1,17 +1,18 @@
-import { type IndexSink, isArchive, isIndex } from "../destinations/sink.js";
+import { type Entry, type IndexSink, isArchive, isIndex, type ScanFilter } from "../destinations/sink.js";
 import { whenFree } from "../partition/hold.js";
-import { type Project, type SinkJob, sinkId } from "../partition/job.js";
+import type { Project, SinkJob } from "../partition/job.js";
 import { updateNote } from "../partition/notes.js";
 import { projectsOf } from "../partition/projects.js";
 import type { Removal } from "../partition/removal.js";
-import { refuseChanges } from "../partition/settings.js";
+import { inChunks } from "../partition/rewrite.js";
 import type { Target } from "../partition/sinks.js";
 import { PartitionWriter } from "../partition/writer.js";
 import type { Outcome } from "../result.js";
 import { NEVER } from "../signals.js";
 import type { Partition } from "../state/partition.js";
+import { ProjectRecord } from "../state/project.js";
 import { type Root, storedRoot } from "../state/settings.js";
-import { allPartitions, openExisting, readPartition, type Writing, writingOf } from "./offline.js";
+import { allPartitions, openExisting, readPartition, requireJobSinks, type Writing, writingOf } from "./offline.js";
 
 /** A sink that we cannot clean. */
 export interface NotDone {
@@ -43,14 +44,7 @@ export class TakeBack {
     const offline = await openExisting(job);
     const { root, state } = offline;
     const projects = choose?.(projectsOf(root.projects)) ?? offline.projects;
-    // A sink that is left out would keep the data. Other filters or secrets settings do no harm.
-    const current = { ...root.settings, sinks: job.sinks.map((sink) => sinkId(job, sink)).sort() };
-    refuseChanges(
-      { ...job, acceptChanges: false },
-      root,
-      projects.filter(({ id }) => job.routes?.[id]),
-      current,
-    );
+    requireJobSinks(offline);
 
     const writing = await writingOf(offline);
     const targets = new Map<Target, Project[]>();
@@ -66,11 +60,14 @@ export class TakeBack {
     return new TakeBack(writing, root, projects, targets, signal);
   }
 
-  /** Each index, with the projects that it serves. */
-  get indexes(): [IndexSink, Project[]][] {
-    return [...this.targets].flatMap(([{ sink }, projects]) =>
-      isIndex(sink) ? [[sink, projects] as [IndexSink, Project[]]] : [],
-    );
+  /** The documents in each index, a chunk at a time. An index may be shared, so without `ofAnyProject` only ours. */
+  async *indexed(filter: Omit<ScanFilter, "projectId">, ofAnyProject = false): AsyncGenerator<[IndexSink, Entry[]]> {
+    for (const [{ sink }, projects] of this.targets) {
+      if (!isIndex(sink)) continue;
+      for (const projectId of ofAnyProject ? [undefined] : projects.map(({ id }) => id)) {
+        for await (const entries of inChunks(sink.scan({ ...filter, projectId }, this.signal))) yield [sink, entries];
+      }
+    }
   }
 
   /** Visits the partitions of the state and the archives that `isWanted`. Each is held, with its intents finished. */
@@ -107,7 +104,13 @@ export class TakeBack {
       if (!dryRun) await writer.finishIntents();
       await work({ writer, dryRun, signal: stop.signal });
     };
-    await (dryRun ? visit(this) : whenFree(stored, signal, visit, { mayGiveWay: false }));
+    if (dryRun) return visit(this);
+    if (stored.checkpoint.lease)
+      writing.state.log.info(
+        { project: project.id, month: partition.month },
+        "Another run holds this partition. Waiting for it.",
+      );
+    await whenFree(stored, signal, visit, { mustFinish: true });
   }
 
   /** Copies the suppression list and the retention to each archive. */
@@ -118,21 +121,39 @@ export class TakeBack {
     }
   }
 
-  /** Ends the work. `terms` select the same findings in Splunk. */
-  async finish(terms: string): Promise<TakeBackResult> {
+  /** Ends the work, and names what it could not reach. `terms` select the same findings in Splunk; `advice` goes with them. */
+  async finish(terms: string, advice = ""): Promise<TakeBackResult> {
     const { state, job } = this.writing;
     for (const prefix of ["checkpoints/", "ledger/", "runs/", "settings"]) await state.store.purge?.(prefix);
-    const not_done = [...this.targets.keys()].flatMap(({ sink }): NotDone | [] => {
+    const unreadable = [...this.targets].flatMap(([{ sink }, projects]): NotDone | [] => {
       if (isArchive(sink) || isIndex(sink)) return [];
+      if (!sink.name.startsWith("splunk+"))
+        return { sink: sink.name, reason: "It cannot be read back. Clean whatever received it." };
       const index = /[?&]index=([\w-]+)/.exec(sink.name)?.[1] ?? "*";
-      return sink.name.startsWith("splunk+")
-        ? {
-            sink: sink.name,
-            reason: "Splunk's collector cannot delete. Run the search as a user with the role can_delete.",
-            search: `index=${index} sourcetype="nordstellar:finding" ${terms} | delete`,
-          }
-        : { sink: sink.name, reason: "It cannot be read back. Clean whatever received it." };
+      const ours = `organization.id IN (${quotedList(projects.map(({ id }) => id))})`;
+      const reason =
+        `Splunk's collector cannot delete. Run the search as a user with the role can_delete. ${advice}`.trim();
+      return {
+        sink: sink.name,
+        reason,
+        search: `index=${index} sourcetype="nordstellar:finding" ${ours} ${terms} | delete`.replace("  ", " "),
+      };
     });
-    return { status: "complete", not_done, ...(job.dryRun && { dry_run: true }) };
+    const reason = "The feed wrote here earlier. If it still exists, clean it under a state of its own.";
+    const former = (await this.#formerPlaces()).map((sink) => ({ sink, reason }));
+    return { status: "complete", not_done: [...unreadable, ...former], ...(job.dryRun && { dry_run: true }) };
+  }
+
+  /** Sinks that were replaced, and the archives of earlier routes. */
+  async #formerPlaces(): Promise<string[]> {
+    const { state, sinks } = this.writing;
+    const places = new Set(Object.keys(this.root.successors));
+    for (const { id } of sinks.isRouted ? this.projects : []) {
+      for (const name of (await new ProjectRecord(state, id).read()).archives) places.add(name);
+    }
+    for (const { sink } of this.targets.keys()) places.delete(sink.name);
+    return [...places];
   }
 }
+
+export const quotedList = (values: string[]): string => values.map((value) => `"${value}"`).join(", ");

@@ -2,6 +2,7 @@ import type { Source } from "../api/source.js";
 import { isArchive } from "../destinations/sink.js";
 import { UsageError } from "../errors.js";
 import type { Range, SinkJob } from "../partition/job.js";
+import { learnFromNotes } from "../partition/notes.js";
 import { compareSettings, retentionFloor } from "../partition/settings.js";
 import { isRoutedSink } from "../partition/sinks.js";
 import { type Outcome, outcomeOf } from "../result.js";
@@ -66,7 +67,8 @@ export async function verify(job: VerifyJob, options: Range & { repair?: boolean
   const stop = childOf(job.signal);
   try {
     result.unreadable = await unreadableSinks(job);
-    const offline = await openExisting(job);
+    // Without --repair, what the archives' notes tell is kept in memory.
+    const offline = await openExisting({ ...job, dryRun: job.dryRun || !options.repair });
     const { log, clock } = offline.state;
     for (const sink of result.unreadable) log.warn({ sink }, "This sink cannot be read back, so it is not verified.");
     const from = Math.max(options.from ?? 0, retentionFloor(job, offline.root, clock.now()));
@@ -77,6 +79,11 @@ export async function verify(job: VerifyJob, options: Range & { repair?: boolean
       range: { from, to: options.to ?? Infinity },
     };
 
+    await learnFromNotes(
+      await audit.sinks.archivesOf(offline.projects.map(({ id }) => id)),
+      audit.suppressions,
+      stop.signal,
+    );
     const failure = options.repair && !job.dryRun ? await repair(job, audit, result) : await compare(audit, result);
     const { projects, owed } = await health(job);
     result.owed = owed;

@@ -65,10 +65,17 @@ export async function claimKey(archive: Archive, batch: Batch, signal: AbortSign
 }
 
 /** Stores a batch. A taken key is read back, and what it lacks goes into the next part. Safe to repeat and to race. */
-export async function topUp(archive: Archive, batch: Batch, month: string, signal: AbortSignal): Promise<void> {
+export async function topUp(
+  archive: Archive,
+  batch: Batch,
+  month: string,
+  signal: AbortSignal,
+  beforeNextPart: () => Promise<void>,
+): Promise<void> {
   const identity = (stamp: Stamp): string => `${stampKey(stamp, month)}#${stamp.revision}`;
   let { entries } = batch;
   for (let part = 0; entries.length > 0; part++) {
+    if (part > 0) await beforeNextPart();
     const stored = await claimKey(archive, { ...batch, key: partKey(batchKeyOf(batch.key), part), entries }, signal);
     const present = new Set(stored.entries.map(identity));
     entries = entries.filter((entry) => !present.has(identity(entry)));

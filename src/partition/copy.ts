@@ -4,7 +4,7 @@ import { isQueued, type LedgerRow, stampKey, summaryKey, takenRevision } from ".
 import { batchKeyOf, Contents } from "./archives.js";
 import type { CheckpointChange } from "./ledger.js";
 import type { Suppressions } from "./screen.js";
-import type { Target } from "./sinks.js";
+import { type Target, using } from "./sinks.js";
 import { noteRefusals, type PartitionWriter, type Refusals } from "./writer.js";
 
 /** Where archived documents are to go, and what the ledger is to learn of them. */
@@ -128,9 +128,11 @@ async function compare(
   for (const target of entries.length > 0 ? targets : []) {
     const { sink } = target;
     const ids = entries.map(({ id }) => id);
-    const contents = isArchive(sink)
-      ? await writer.output.contentsOf(sink)
-      : new Contents(writer.stored.partition.month).add((await sink.lookup?.(ids, signal)) ?? []);
+    const contents = await using(target, async () =>
+      isArchive(sink)
+        ? writer.output.contentsOf(sink)
+        : new Contents(writer.stored.partition.month).add((await sink.lookup?.(ids, signal)) ?? []),
+    );
     const fitting = entries.filter((entry) => !contents.contradicts(entry));
     for (const entry of entries) if (contents.contradicts(entry)) contradicted.add(entry);
     differing += entries.filter((entry) => contents.contradicts(entry) && !contents.hasContent(entry)).length;

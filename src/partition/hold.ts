@@ -23,13 +23,13 @@ export async function holding<Result>(
   stored: PartitionState,
   signal: AbortSignal,
   work: Work<Result>,
-  { mayGiveWay = true } = {},
+  { mustFinish = false } = {},
 ): Promise<Result> {
   const { lease, record, partition } = stored;
   const stop = childOf(signal);
   const done = new AbortController();
   const giveWayIfAsked = (): void =>
-    void (mayGiveWay && stored.checkpoint.lease?.wantedBy && stop.abort(new GaveWay()));
+    void (!mustFinish && stored.checkpoint.lease?.wantedBy && stop.abort(new GaveWay()));
   const renewals = lease.keepAlive(giveWayIfAsked, done.signal).catch((error: unknown) => stop.abort(error));
   let mark: string | undefined;
   const release = async (): Promise<void> => {
@@ -53,17 +53,17 @@ export async function holding<Result>(
   return result;
 }
 
-/** Waits for the lease and does the work. If that gives way to another run, it is begun again afterwards. */
+/** Waits for the lease and does the work. If that gives way to another run, it is begun again afterwards. With `mustFinish` it waits for as long as it takes, and gives way to nobody. */
 export async function whenFree<Result>(
   stored: PartitionState,
   signal: AbortSignal,
   work: Work<Result>,
-  { mayGiveWay = true } = {},
+  { mustFinish = false } = {},
 ): Promise<Result> {
   for (let gaveWay = false; ; gaveWay = true) {
-    if (!(await stored.lease.acquire({ ask: !gaveWay, gaveWay }, signal))) throw busy(stored);
+    if (!(await stored.lease.acquire({ ask: !gaveWay, waitsOn: gaveWay || mustFinish }, signal))) throw busy(stored);
     try {
-      return await holding(stored, signal, work, { mayGiveWay });
+      return await holding(stored, signal, work, { mustFinish });
     } catch (error) {
       if (!(error instanceof GaveWay)) throw error;
     }

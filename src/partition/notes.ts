@@ -5,6 +5,7 @@ import { parseJson } from "../json.js";
 import type { Root } from "../state/settings.js";
 import { mergeSuppressions, suppressionsSchema } from "../state/suppressions.js";
 import type { Suppressions } from "./screen.js";
+import { type Target, unlessDown } from "./sinks.js";
 import type { Tally } from "./tally.js";
 
 // What must outlive a lost state is also kept in a note beside each archive.
@@ -32,6 +33,21 @@ export async function learnFromNote(
     );
   if (note.suppressions.length > 0) await suppressions.update((list) => mergeSuppressions(list, note.suppressions));
   return note;
+}
+
+/** The same for each archive that is up. */
+export async function learnFromNotes(
+  archives: Iterable<Target<Archive>>,
+  suppressions: Suppressions,
+  signal: AbortSignal,
+): Promise<Kept> {
+  const kept: Kept = {};
+  for (const archive of archives) {
+    const note = await unlessDown(archive, () => learnFromNote(archive.sink, suppressions, signal));
+    kept.retentionMs ??= note?.retentionMs;
+    kept.pinned ??= note?.pinned;
+  }
+  return kept;
 }
 
 /** Brings an archive's note and the state's list level with each other. A note that would say nothing is not written. */

@@ -8,6 +8,7 @@ import {
   type Sink,
 } from "../destinations/sink.js";
 import type { Partition } from "../state/partition.js";
+import type { PartitionState } from "../state/partition-state.js";
 import { type LedgerRow, rowKey, stampKey } from "../state/row.js";
 import { batchKeyOf, Contents, claimKey, keysIn, topUp } from "./archives.js";
 import { rewriteInIndex, rewriteObject } from "./rewrite.js";
@@ -22,11 +23,15 @@ export class Output {
   /** What was written since the lease was last known to be ours. */
   #unconfirmed: { sink: Sink | Archive; batch: Batch; screen: Screen }[] = [];
 
+  private readonly partition: Partition;
+
   constructor(
-    private readonly partition: Partition,
+    private readonly stored: PartitionState,
     private readonly suppressions: Suppressions,
     private readonly signal: AbortSignal,
-  ) {}
+  ) {
+    this.partition = stored.partition;
+  }
 
   /** The document as it may be written, or undefined if it is erased. */
   screened(entry: Entry): Entry | undefined {
@@ -52,7 +57,8 @@ export class Output {
   async write(sink: Sink | Archive, batch: Batch): Promise<Rejection[]> {
     const positions = batch.entries.flatMap((entry, index) => (this.screened(entry) ? index : []));
     const leaving = this.#leaving(sink, batch);
-    if (isArchive(sink)) await topUp(sink, leaving, this.partition.month, this.signal);
+    // A key that lacks our documents may have been taken by a run that took our lease, and that sends them under another.
+    if (isArchive(sink)) await topUp(sink, leaving, this.partition.month, this.signal, () => this.stored.lease.renew());
     const rejections = isArchive(sink) || positions.length === 0 ? [] : await sink.write(leaving, this.signal);
     return rejections.map(({ index, reason }) => ({ index: positions[index] ?? index, reason }));
   }

@@ -1,6 +1,7 @@
 import { UsageError } from "../errors.js";
 import type { Root } from "../state/settings.js";
 import type { Project, SinkJob, StateJob } from "./job.js";
+import type { Screen } from "./screen.js";
 
 const MAX_LISTED = 10;
 
@@ -26,6 +27,14 @@ export function findProject(projects: Project[], idOrName: string): Project {
   const problem = matches ? "Several projects are named" : "No project has the id or name";
   const more = candidates.length > MAX_LISTED ? ", or another from: breachpipe projects list --all" : "";
   throw new UsageError(`${problem} ${JSON.stringify(idOrName)}. Give one of: ${listed.join(", ") || "(none)"}${more}`);
+}
+
+/** The projects that the service no longer lists, and that a selection may still name. */
+export function formerProjects(job: Selection, root: Root | undefined, listed: Project[], screen?: Screen): Project[] {
+  const named = [...(job.projects ?? []), ...(job.excludeProjects ?? [])].map((value) => value.trim().toLowerCase());
+  const erased = Object.fromEntries(named.filter((id) => screen?.find("project", id)).map((id) => [id, id]));
+  const ids = new Set(listed.map(({ id }) => id));
+  return projectsOf({ ...erased, ...root?.excluded, ...root?.projects }).filter(({ id }) => !ids.has(id));
 }
 
 type Selection = Pick<SinkJob, "projects" | "excludeProjects" | "pinProjects" | "acceptChanges">;

@@ -36,9 +36,13 @@ async function eachObject(
 export async function rewritePartition(removal: Removal, change: Change): Promise<void> {
   const { writer, dryRun, signal } = removal;
   await eachObject(removal, async (batch, archive) => {
-    if (dryRun) batch.entries.forEach(change);
-    // Another erasure may have taken over while we were stalled, and we must not put back what it removed.
-    else await rewriteObject(archive, batch, change, signal, () => writer.stored.lease.update(() => ({})));
+    if (dryRun) return void batch.entries.forEach(change);
+    await rewriteObject(archive, batch, change, signal, {
+      // Another erasure may have taken over while we were stalled, and we must not put back what it removed.
+      beforeWrite: () => writer.stored.lease.renew(),
+      // A sink that is owed this batch has not raised its alerts yet.
+      keepAlerts: Object.values(writer.stored.checkpoint.owed).flat().includes(batchKeyOf(batch.key)),
+    });
   });
   await purgeVersions(removal);
 }
@@ -97,18 +101,14 @@ export async function erasePartition(removal: Removal, screen: Screen, state: St
   return erased;
 }
 
-/** Marks the row of a document that was found in an index. */
-export async function eraseRows(
-  { writer: { stored } }: Removal,
-  screen: Screen,
-  id: string,
-  erasedBy: string,
-): Promise<void> {
-  const rows = (await stored.ledger.rows(() => true)).filter((row) => row.id === id);
-  await recordRows(
-    stored,
-    rows.map((row) => screen.row(row, stored.partition.projectId, erasedBy)),
-  );
+/** Marks the rows of documents that were found in an index. */
+export async function eraseRows({ writer }: Removal, screen: Screen, erasedBy: Map<Entry, string>): Promise<void> {
+  const rows: LedgerRow[] = [];
+  for (const [entry, hash] of erasedBy) {
+    const row = (await writer.rowsOf([entry]))(entry);
+    if (row) rows.push(screen.row(row, writer.project.id, hash));
+  }
+  await recordRows(writer.stored, rows);
 }
 
 /** A crash can leave a segment that nothing refers to, with summaries in it. */
@@ -117,7 +117,7 @@ async function deleteOrphans({ writer: { stored } }: Removal, { store }: State):
   const isOrphan = (key: string): boolean =>
     !stored.checkpoint.segments.some(({ name }) => stored.ledger.prefix + name === key);
   // If the lease is still ours after the listing, none of them is a segment that another run is about to use.
-  if (keys.some(isOrphan)) await stored.lease.update(() => ({}));
+  if (keys.some(isOrphan)) await stored.lease.renew();
   for (const key of keys.filter(isOrphan)) await store.delete(key);
 }
 

@@ -21,12 +21,15 @@ export async function rewriteObject(
   batch: Batch,
   change: Change,
   signal: AbortSignal,
-  beforeWrite?: () => Promise<void>,
+  { beforeWrite, keepAlerts }: { beforeWrite?: () => Promise<void>; keepAlerts?: boolean } = {},
 ): Promise<void> {
   const changed = batch.entries.map(change);
   if (changed.every((entry, index) => entry === batch.entries[index])) return;
   await beforeWrite?.();
-  await archive.replace({ ...batch, entries: changed.flatMap((entry) => (entry ? quiet(entry) : [])) }, signal);
+  await archive.replace(
+    { ...batch, entries: changed.flatMap((entry) => entry ?? []).map((entry) => (keepAlerts ? entry : quiet(entry))) },
+    signal,
+  );
 }
 
 export async function rewriteInIndex(

@@ -90,7 +90,7 @@ export class Screen {
   #person(text: unknown): string | undefined {
     if (typeof text !== "string" || this.#salts.person.length === 0) return undefined;
     const [found] = findAddresses(text, this.#isErased);
-    return found && this.find("person", text.slice(found.start, found.end).toLowerCase());
+    return found && this.find("person", found.address);
   }
 }
 

@@ -38,12 +38,7 @@ function routesOf(job: SinkJob, projects: Project[]): Record<string, string> {
 }
 
 /** Throws if the job differs from the state in its settings, or in the route of one of these projects. */
-export function refuseChanges(
-  job: ConfiguredJob,
-  root: Root | undefined,
-  projects: Project[] = [],
-  settings = settingsOf(job),
-): void {
+export function refuseChanges(job: ConfiguredJob, root: Root | undefined, projects: Project[] = []): void {
   if (!root || job.acceptChanges) return;
   const routes = routesOf(job, projects);
   const moved = projects.flatMap((project) => {
@@ -52,7 +47,7 @@ export function refuseChanges(
       ? `the route of ${describeProject(project)} changed from [${before}] to [${after}]`
       : [];
   });
-  const changes = [...changesBetween(root.settings, settings), ...moved.slice(0, 3)];
+  const changes = [...changesBetween(root.settings, settingsOf(job)), ...moved.slice(0, 3)];
   if (changes.length === 0) return;
   throw new UsageError(
     `Since the state at ${job.state.name} was last used, ${changes.join("; ")}. Going on would miss history or mix ` +

@@ -124,6 +124,14 @@ export class Sinks {
     return new ProjectSinks(await Promise.all(targets), this.root.value?.successors);
   }
 
+  /** The archives of all these projects, each once. */
+  async archivesOf(projectIds: Iterable<string>): Promise<Set<Target<Archive>>> {
+    const archives = new Set(this.unrouted.archives);
+    for (const id of this.isRouted ? projectIds : [])
+      for (const archive of (await this.of(id)).archives) archives.add(archive);
+    return archives;
+  }
+
   /** For writing: each sink has been checked. Throws if the project's findings can go nowhere. */
   async ready(projectId: string, signal: AbortSignal): Promise<ProjectSinks> {
     const sinks = await this.of(projectId);

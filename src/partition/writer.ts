@@ -1,6 +1,6 @@
 import type { LimitFunction } from "p-limit";
 import { toEntry } from "../destinations/entry.js";
-import type { Archive, Batch, Entry, Rejection } from "../destinations/sink.js";
+import { type Archive, type Batch, type Entry, isArchive, type Rejection } from "../destinations/sink.js";
 import { objectOf } from "../findings/values.js";
 import { parseJson } from "../json.js";
 import { NEVER } from "../signals.js";
@@ -39,7 +39,7 @@ export interface Document {
 /** What one commit makes durable. */
 export interface Commit {
   documents: Document[];
-  /** For the failure queue. */
+  /** Rows without a document, such as those for the failure queue. */
   skipped: LedgerRow[];
   /** More to change in the same write, such as the coverage. */
   change?: CheckpointChange;
@@ -62,7 +62,7 @@ export class PartitionWriter {
   ) {
     this.#signal = context.job.killSignal ?? NEVER;
     this.#month = stored.partition.month;
-    this.output = new Output(stored.partition, context.suppressions, this.#signal);
+    this.output = new Output(stored, context.suppressions, this.#signal);
   }
 
   /** Delivers new revisions: the intent, then the first archive, then the other sinks, then the ledger. */
@@ -112,12 +112,13 @@ export class PartitionWriter {
   }
 
   /** Sends each sink that is up the batches that it missed, oldest first, from an archive. */
-  async payDebts(): Promise<void> {
+  async payDebts(signal: AbortSignal): Promise<void> {
     const debts = this.#debts(this.stored.checkpoint);
     if (JSON.stringify(debts) !== JSON.stringify(this.stored.checkpoint.owed))
       await this.record([], () => ({ owed: debts }));
     for (const target of this.sinks.targets) {
       for (const key of debts[target.id] ?? []) {
+        signal.throwIfAborted();
         if (!target.failure) await this.context.oneBatchAtATime(() => this.#pay(target, key));
       }
     }
@@ -197,16 +198,19 @@ export class PartitionWriter {
   }
 
   async #finish(intent: Intent): Promise<void> {
-    const own = this.sinks.archives.find((archive) => archive === this.sinks.named(intent.archive));
-    const archive = own ?? this.sinks.archives.find(({ failure }) => !failure);
-    // Only the intent's own archive can prove that a document went nowhere.
-    const items = own ? intent.items : intent.items.map((item) => ({ ...item, exposed: true }));
-    if (!archive) return this.#settle({ ...intent, items }, [], undefined);
-    const elsewhere = own ? undefined : await this.readArchived(intent.key);
+    const refreshed = (entries: Entry[]): Entry[] => entries.map((entry) => this.refresh(entry));
     // The key is taken even with nothing, so that a stalled run that wakes cannot write under it.
-    const entries = await this.#claim(archive, intent, elsewhere ?? []);
-    const refreshed = entries.map((entry) => this.refresh(entry));
-    await this.#settle({ ...intent, items }, elsewhere ?? refreshed, elsewhere ? undefined : archive);
+    const own = this.sinks.archives.find((archive) => archive === this.sinks.named(intent.archive));
+    const claimed = own && (await unlessDown(own, () => this.#claim(own, intent, [])));
+    if (claimed) return this.#settle(intent, refreshed(claimed), own);
+    if (this.sinks.blockedBy && this.sinks.archives.length > 0) throw this.sinks.blockedBy;
+
+    // Only the intent's own archive could prove that a document went nowhere, and it is down or gone.
+    const exposed = { ...intent, items: intent.items.map((item) => ({ ...item, exposed: true })) };
+    const archive = this.sinks.archives.find(({ failure }) => !failure);
+    const elsewhere = await this.readArchived(intent.key);
+    const entries = archive ? await this.#claim(archive, intent, elsewhere ?? []) : [];
+    await this.#settle(exposed, elsewhere ?? refreshed(entries), undefined);
   }
 
   /** Whatever stands under the key in the intent's archive is the batch, even if another run wrote it first. */
@@ -254,7 +258,10 @@ export class PartitionWriter {
     const owed: string[] = [];
     const done: string[] = [];
     const debts = this.#debts(this.stored.checkpoint);
-    for (const target of batch.entries.length > 0 ? targets : []) {
+    // An archive that is down is owed even an empty batch, since that key too must be taken there.
+    for (const target of batch.entries.length > 0
+      ? targets
+      : targets.filter(({ sink, failure }) => failure && isArchive(sink))) {
       // A sink with a debt gets its batches in order, so this one waits behind the others.
       const rejections = debts[target.id]
         ? undefined
@@ -291,6 +298,8 @@ export class PartitionWriter {
     if (!entries)
       tally.warn(`No archive has ${key}, which ${target.sink.name} was owed. Run: breachpipe verify --repair`);
     const batch = { key, entries: entries ?? [] };
+    const { sink } = target;
+    if (isArchive(sink) && entries?.length === 0) await unlessDown(target, () => this.output.claim(sink, batch));
     const rejections = await unlessDown(target, () => this.fill(target, batch));
     if (!rejections) return;
 

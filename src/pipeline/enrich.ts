@@ -114,6 +114,7 @@ const differs = (given: unknown, id: string): boolean => typeof given === "strin
 function faultOf(detail: JsonObject, type: EventType, { id, projectId }: Summary): string | undefined {
   const named = typeof detail.type === "string" ? eventType(detail.type) : undefined;
   if (named && named !== type) return `is of the type ${named}, not ${type}`;
-  if (differs(detail.id, id) && differs(detail.project_id, projectId)) return "is another project's event";
+  if (String(detail.id).toLowerCase() !== id && differs(detail.project_id, projectId))
+    return "is another project's event";
   return looksLikeDetail(type, detail) ? undefined : `has none of the fields of a ${type}`;
 }

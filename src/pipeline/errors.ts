@@ -26,6 +26,10 @@ export class RunErrors {
     return this.#stop.signal;
   }
 
+  get hasAny(): boolean {
+    return this.#errors.length > 0;
+  }
+
   /** Notes an error that leaves all other work to go on. */
   report(error: unknown): void {
     this.#errors.push(error);
@@ -72,7 +76,7 @@ export class RunErrors {
     return [
       new BreachpipeError(
         "sink",
-        `${first.message}${more} The run went on without it, and it catches up when it is back.`,
+        `${first.message}${more} The other sinks went on, and it catches up when it is back.`,
       ),
     ];
   }

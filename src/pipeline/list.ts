@@ -4,13 +4,14 @@ import type { EventQuery, Source } from "../api/source.js";
 import { ApiError } from "../errors.js";
 import { dateAdded, readSummary, type Summary } from "../findings/summary.js";
 import { isObject } from "../json.js";
-import type { Project } from "../partition/job.js";
+import { describeProject } from "../partition/projects.js";
 import type { Tally } from "../partition/tally.js";
 import { contains, type Interval } from "../state/intervals.js";
 import { NO_DATE } from "../state/partition.js";
 import type { Bookmark } from "../state/project.js";
 import { ceilSecond, floorSecond, iso, MINUTE_MS, MONTH_MS, SECOND_MS } from "../time.js";
 import type { Tuning } from "./job.js";
+import type { ProjectWork } from "./project.js";
 import { Windows } from "./windows.js";
 
 // Fewer rows say too little about density.
@@ -33,6 +34,7 @@ export interface Step {
   finished?: Interval;
 }
 
+type Project = Pick<ProjectWork, "id" | "name" | "hasEventIn">;
 type Page = { rows: Listed[]; more: boolean };
 export type UndatedPosition = Bookmark["undated"];
 
@@ -46,6 +48,8 @@ export class EventLister {
     private readonly source: Source,
     private readonly tuning: Pick<Tuning, "pageSize" | "maxWindowMs">,
     private readonly tally: Tally,
+    /** All that the service lists. */
+    private readonly projectIds: Set<string>,
   ) {}
 
   get pageRows(): number {
@@ -143,7 +147,7 @@ export class EventLister {
     yield { rows: held, finished: window };
   }
 
-  /** Each row of a window once. One empty reply may not write off more than a month, so another request must agree. */
+  /** Each row of a window once. An empty reply needs a second witness if it writes off over a month, or events that we have seen. */
   async *#whole(project: Project, window: Interval, signal: AbortSignal, mayBeEmpty = true): AsyncGenerator<Page> {
     const pages = (pageSize: number): AsyncGenerator<Page & { joined: boolean }> =>
       this.#pages(project, window, { pageSize }, signal);
@@ -156,14 +160,19 @@ export class EventLister {
     const others = shown.filter((date) => !contains(window, date));
     if (others.length > 0) this.#shown.set(project.id, others);
     else this.#shown.delete(project.id);
-    if (!isEmpty || (window.to - window.from <= MONTH_MS && others.length === shown.length && mayBeEmpty)) return;
+    if (!isEmpty) return;
+    const hadEvents = project.hasEventIn(window);
+    if (mayBeEmpty && window.to - window.from <= MONTH_MS && others.length === shown.length && !hadEvents) return;
     if (!mayBeEmpty) {
       throw new ApiError(
         `The service both lists and does not list events from ${describe(window)}. Run again, or tell the vendor.`,
       );
     }
     if ((await this.#probe(project, window, 1, signal)) !== undefined)
-      yield* this.#whole(project, window, signal, false);
+      return yield* this.#whole(project, window, signal, false);
+    if (!hadEvents) return;
+    const message = `The service lists no event of the project ${describeProject(project)} in a time in which it had some. Unless they were deleted, tell the vendor, and later run: breachpipe reconcile`;
+    this.tally.warn(message, { project: project.id });
   }
 
   #putAside({ id }: Project, dates: number[]): void {
@@ -227,6 +236,12 @@ export class EventLister {
     }
     const plausible = window && { from: window.from - MINUTE_MS, to: window.to + MINUTE_MS };
     for await (const page of this.source.eventPages(project.id, query, signal)) {
+      const owners = page.rows.map((row) => (isObject(row) ? String(row.project_id).toLowerCase() : ""));
+      const other = owners.find((owner) => owner !== project.id && this.projectIds.has(owner));
+      if (other)
+        throw new ApiError(
+          `The service listed an event of the project ${other} under this one. Check any cache or proxy before it, or tell the vendor.`,
+        );
       const rows = page.rows.map((row) => readRow(row, project.id));
       const stray = plausible && rows.find(({ date, isDated }) => isDated && !contains(plausible, date));
       if (window && stray) {

@@ -18,7 +18,8 @@ export interface Outlet {
   add(item: Item): Promise<void>;
   /** Delivers the rows without a date that a dated listing showed. Their window is not covered until they are in. */
   undated(rows: Listed[]): Promise<void>;
-  queue(row: LedgerRow): Promise<void>;
+  /** For a row that needs no document. */
+  record(row: LedgerRow): Promise<void>;
   cover(window: Interval): void;
   afterCommit(callback: () => void): void;
 }
@@ -39,8 +40,10 @@ export async function load(
 ): Promise<void> {
   const { project, month, ahead = { rows: [], windows: [] }, only = [] } = task;
   const pass = async (rows: Listed[]): Promise<void> => {
-    const { items, invalid } = await selector.choose(rows);
-    for (const row of invalid) await outlet.queue(row);
+    const { items, invalid, erased } = await selector.choose(rows);
+    for (const row of invalid) await outlet.record(run.tally.queued(project, row));
+    for (const row of erased) await outlet.record(row);
+    run.tally.add(project, "suppressed", erased.length);
     for (const item of items) await outlet.add(item);
   };
 
@@ -54,7 +57,9 @@ export async function load(
   };
   const doubtful = ahead.rows.filter(isDoubtful);
   await pass(ahead.rows.filter((row) => !isDoubtful(row)));
-  for await (const rows of lookUp(run, task, [...doubtful, ...only], signal)) await pass(rows);
+  for await (const rows of lookUp(run, task, [...doubtful, ...only], signal)) {
+    await pass(rows.filter(({ summary }) => (task.isResolved ?? summary?.isResolved) === summary?.isResolved));
+  }
   for (const window of ahead.windows) outlet.cover(window);
 
   const seen = new Set<string>();

@@ -1,7 +1,7 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import type { Project } from "../partition/job.js";
 import { type Checkpoint, type Claim, coverage, EMPTY_CHECKPOINT } from "../state/checkpoint.js";
-import { clip, type Interval, overlaps, subtract, union } from "../state/intervals.js";
+import { clip, contains, type Interval, overlaps, subtract, union } from "../state/intervals.js";
 import { monthRange, monthsIn, UNDATED } from "../state/partition.js";
 import { PartitionState } from "../state/partition-state.js";
 import { ProjectRecord } from "../state/project.js";
@@ -31,6 +31,8 @@ export class ProjectWork implements Project {
   unfinishedMonths: string[] = [];
   /** The service refuses it, so nothing more of it is listed. */
   isGivenUp = false;
+  /** This run has read the notes of its routed archives, and compared new ones with the ledger. */
+  hasSeenArchives = false;
   /** The ids of the undated events that its dated listings have shown. */
   readonly undatedIds = new Set<string>();
   readonly #months = new Map<string, Month>();
@@ -78,6 +80,14 @@ export class ProjectWork implements Project {
   /** A lookback longer than the last run's reaches back into covered time. */
   coveredIn(checkpoint: Checkpoint): Interval[] {
     return clip(coverage(checkpoint, this.filters), { to: this.times.horizon });
+  }
+
+  /** Whether the ledger, as far as it has been read, has an event in this window. A segment begins and ends with one. */
+  hasEventIn(window: Interval): boolean {
+    const segments = [...this.#months].flatMap(([name, { stored }]) =>
+      name === UNDATED ? [] : stored.checkpoint.segments,
+    );
+    return segments.some(({ from, to, queue }) => !queue && (contains(window, from) || contains(window, to - 1)));
   }
 
   markDone(windows: Interval[]): void {

@@ -74,7 +74,8 @@ export function reconcile(job: Job, options: ReconcileOptions = {}): Promise<Run
     await retrySome(run, all, isOwn);
     const done = await workThrough(run, newestFirst([...surveys, ...unfiltered.values()]));
     // A reconcile that got to the end is over, even with errors: one forbidden project must not keep the rest from being listed.
-    const isOver = !errors.signal.aborted;
+    // A refetch is not, since the next one would pay for everything again.
+    const isOver = !errors.signal.aborted && !(refetch && errors.hasAny);
     await retryAll(run, all, isOwn);
     await saveProgress(projects, async (project) => {
       const task = unfiltered.get(project);

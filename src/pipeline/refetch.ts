@@ -1,7 +1,8 @@
-import { type Entry, isIndex } from "../destinations/sink.js";
+import { type Entry, isArchive, isIndex } from "../destinations/sink.js";
 import { objectOf } from "../findings/values.js";
 import { parseJson } from "../json.js";
 import { batchesIn } from "../partition/archives.js";
+import { using } from "../partition/sinks.js";
 import type { PartitionWriter } from "../partition/writer.js";
 import { monthRange, UNDATED } from "../state/partition.js";
 import type { ProjectRecord } from "../state/project.js";
@@ -25,10 +26,13 @@ export async function createdTimes(
     const created = Date.parse(String(objectOf(objectOf(parseJson(json)).event).created));
     if (!Number.isNaN(created)) times.set(id, created);
   };
-  const archive = sinks.archives.find(({ failure }) => !failure)?.sink;
-  const index = sinks.targets.map(({ sink }) => sink).find(isIndex);
+  const target = sinks.targets.find(({ sink, failure }) => !failure && (isArchive(sink) || isIndex(sink)));
+  if (!target) return times;
+  const { sink } = target;
   const filter = { projectId: partition.projectId, ...(partition.month !== UNDATED && monthRange(partition.month)) };
-  if (archive) for await (const { entries } of batchesIn(archive, partition, signal)) entries.forEach(note);
-  else if (index) for await (const entry of index.scan(filter, signal)) note(entry);
+  await using(target, async () => {
+    if (isArchive(sink)) for await (const { entries } of batchesIn(sink, partition, signal)) entries.forEach(note);
+    else if (isIndex(sink)) for await (const entry of sink.scan(filter, signal)) note(entry);
+  });
   return times;
 }

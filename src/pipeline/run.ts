@@ -2,8 +2,8 @@ import pLimit from "p-limit";
 import { BreachpipeError } from "../errors.js";
 import { isGuid } from "../findings/summary.js";
 import { leaseTtlOf, type Project, stateOf } from "../partition/job.js";
-import { type Kept, learnFromNote, tryToUpdateNote } from "../partition/notes.js";
-import { chooseProjects, describeProject, projectsOf } from "../partition/projects.js";
+import { type Kept, learnFromNotes, tryToUpdateNote } from "../partition/notes.js";
+import { chooseProjects, describeProject, formerProjects, projectsOf } from "../partition/projects.js";
 import { Suppressions } from "../partition/screen.js";
 import {
   compareSettings,
@@ -48,7 +48,10 @@ export interface Run extends WriterContext {
   kept: Kept;
 }
 
-type Opening = Pick<Run, "job" | "state" | "tally" | "sinks" | "errors" | "suppressions"> & { root: StateValue<Root> };
+type Opening = Pick<Run, "job" | "state" | "tally" | "sinks" | "errors" | "suppressions"> & {
+  root: StateValue<Root>;
+  listedIds: Set<string>;
+};
 
 /** Checks everything, hands the projects to `work`, and gives the result however that ends. */
 export async function perform(
@@ -61,7 +64,16 @@ export async function perform(
   const tally = new Tally(state.log, job.onProgress);
   const sinks = new Sinks(job, root);
   const errors = new RunErrors(tally, sinks, state.log, job.signal);
-  const opening = { job, state, root, tally, sinks, errors, suppressions: new Suppressions(state) };
+  const opening = {
+    job,
+    state,
+    root,
+    tally,
+    sinks,
+    errors,
+    suppressions: new Suppressions(state),
+    listedIds: new Set<string>(),
+  };
   const startedAt = state.clock.now();
   const usageBefore = { ...job.source.usage() };
   let isOurState = false;
@@ -72,8 +84,11 @@ export async function perform(
     await compareSettings(job, state, root);
     isOurState = root.value !== undefined;
     await opening.suppressions.read();
+    // An archive's note knows what a lost or restored state does not.
+    const noted = await learnFromNotes(sinks.unrouted.archives, opening.suppressions, errors.signal);
+    sinks.requireUsable();
     // Changing a few findings by hand needs no list of projects, which would cost one request more.
-    const chosen = command === "deliver" ? projectsOf(root.value?.projects) : await listProjects(opening);
+    const chosen = command === "deliver" ? projectsOf(root.value?.projects) : await listProjects(opening, noted);
     isOurState = true;
     const run = startRun(opening, command, startedAt);
     await work(run, await prepare(run, chosen, root.value));
@@ -110,13 +125,10 @@ export async function perform(
 }
 
 /** Asks the service for the projects, chooses among them, and stores them with the job's settings. */
-async function listProjects(opening: Opening): Promise<Project[]> {
-  const { job, root, tally, errors, sinks, suppressions } = opening;
+async function listProjects(opening: Opening, noted: Kept): Promise<Project[]> {
+  const { job, root, tally, errors, sinks, suppressions, listedIds } = opening;
   const before = root.value;
   const added = sinks.unrouted.archives.filter(({ id }) => !before?.settings.sinks.includes(id));
-  // An archive that is new to the state may know what a lost state did.
-  let noted: Kept = {};
-  for (const { sink } of added) noted = { ...noted, ...(await learnFromNote(sink, suppressions, errors.signal)) };
   const kept = before ?? noted;
   const listed = await job.source.projects(errors.signal);
   if (listed.length === 0) {
@@ -125,8 +137,9 @@ async function listProjects(opening: Opening): Promise<Project[]> {
       "The service lists no project, so no finding can arrive. Check that the token still has access to your projects.",
     );
   }
-  const isListed = (id: string): boolean => listed.some((project) => project.id === id);
-  const former = projectsOf({ ...root.value?.excluded, ...root.value?.projects }).filter(({ id }) => !isListed(id));
+  for (const { id } of listed) listedIds.add(id);
+  const isListed = (id: string): boolean => listedIds.has(id);
+  const former = formerProjects(job, root.value, listed, suppressions.screen);
   const selection = chooseProjects(job, kept, listed, former);
   const wasChosen = ({ id }: Project): boolean => isListed(id) || root.value?.projects[id] !== undefined;
   const chosen = selection.chosen.filter(
@@ -168,7 +181,7 @@ async function listProjects(opening: Opening): Promise<Project[]> {
   return chosen;
 }
 
-function startRun({ root, ...shared }: Opening, command: RunCommand, startedAt: number): Run {
+function startRun({ root, listedIds, ...shared }: Opening, command: RunCommand, startedAt: number): Run {
   const { job, state, tally } = shared;
   const { source, syncEveryMs } = job;
   const tuning = tuningOf(job);
@@ -191,7 +204,6 @@ function startRun({ root, ...shared }: Opening, command: RunCommand, startedAt: 
       "sync needs them until the reset",
     );
   }
-  const retention = root.value?.retentionMs ? ` --retention ${retentionOf(job, root.value)}ms` : "";
   return {
     ...shared,
     command,
@@ -199,11 +211,11 @@ function startRun({ root, ...shared }: Opening, command: RunCommand, startedAt: 
     times,
     now: times.now,
     oneBatchAtATime: pLimit(1),
-    lister: new EventLister(source, tuning, tally),
+    lister: new EventLister(source, tuning, tally, listedIds),
     enricher: new Enricher(job, tuning.maxFailed, tally, times.now),
     memory: new MemoryBudget(),
     kept: root.value ?? {},
-    scope: settingsOf(job).filters + retention,
+    scope: `${settingsOf(job).filters}, retention ${retentionOf(job, root.value)}`,
   };
 }
 

@@ -52,7 +52,9 @@ export interface Selected {
   items: Item[];
   /** Rows without a valid id, for the queue. */
   invalid: LedgerRow[];
-  /** The listed rows behind both. */
+  /** Delivered rows that turn out to be of something erased. An erasure cannot tell that of a document which was lost. */
+  erased: LedgerRow[];
+  /** The listed rows behind all three. */
   rows: Listed[];
 }
 
@@ -83,11 +85,16 @@ export class Selector {
       observedAt: this.observe(),
       forced: this.forced,
     };
-    const selected: Selected = { items: [], invalid: [], rows: [] };
+    const selected: Selected = { items: [], invalid: [], erased: [], rows: [] };
     for (const one of listed) {
       const row = find(rowKey(one));
       const isKnownInvalid = row !== undefined || this.#invalid.has(one.id);
       const choice = one.summary ? select(one.summary, row, options) : isKnownInvalid ? "unchanged" : undefined;
+      if (choice === "suppressed" && row && !suppressions.screen.holds(row)) {
+        selected.erased.push(suppressions.screen.row({ ...row, summary: one.summary }, this.project.id));
+        selected.rows.push(one);
+        continue;
+      }
       if (typeof choice === "string") {
         tally.add(this.project, choice);
         continue;

@@ -47,9 +47,11 @@ export async function survey(run: Run, given: Survey): Promise<(Task | Survey)[]
   );
   // The empty time before a project's first event is one number, and not a checkpoint for each month since 1970.
   const emptyBefore = startsHistory ? Math.max(range.from, Math.min(first, run.times.horizon)) : range.from;
-  if (startsHistory && (!empty?.confirmed || empty.before !== emptyBefore)) {
-    await project.record.update(() => ({ empty: { before: emptyBefore, confirmed: true } }));
-  } else if (empty?.confirmed && first < Math.min(range.to, empty.before)) {
+  // Where the ledger has events, the service may be hiding others too, so the next backfill asks again.
+  const confirmed = !project.hasEventIn({ from: 0, to: emptyBefore });
+  if (startsHistory && (empty?.confirmed !== confirmed || empty.before !== emptyBefore)) {
+    await project.record.update(() => ({ empty: { before: emptyBefore, confirmed } }));
+  } else if (!startsHistory && empty?.confirmed && first < Math.min(range.to, empty.before)) {
     await project.record.update(() => ({ empty: { before: empty.before } }));
   }
   const tasks = await handOver(run, given, found, clip([range], { from: emptyBefore }), 0);

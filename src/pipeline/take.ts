@@ -1,9 +1,10 @@
+import { ROUTE } from "../destinations/destination.js";
 import { BreachpipeError } from "../errors.js";
 import { findUnrecorded, partitionsIn } from "../partition/archives.js";
 import { busy, GaveWay, holding } from "../partition/hold.js";
 import { learnFromNote, tryToUpdateNote } from "../partition/notes.js";
 import { foreignDocuments } from "../partition/settings.js";
-import { type ProjectSinks, using } from "../partition/sinks.js";
+import { type ProjectSinks, unlessDown } from "../partition/sinks.js";
 import { PartitionWriter } from "../partition/writer.js";
 import { isUnfinished } from "../state/checkpoint.js";
 import { UNDATED } from "../state/partition.js";
@@ -47,7 +48,7 @@ async function attempt(run: Run, task: Task, before: Attempt | undefined): Promi
     // A live holder sees to its own intents and failures.
     const isNeeded = (): boolean => mustList() || retry?.picks !== undefined;
     const ask = (run.command === "sync" || run.command === "deliver") && isNeeded();
-    if (!(await stored.lease.acquire({ ask, gaveWay: before === "gave way", isNeeded }, signal))) {
+    if (!(await stored.lease.acquire({ ask, waitsOn: before === "gave way", isNeeded }, signal))) {
       if (isNeeded()) throw busy(stored);
       return "done";
     }
@@ -71,31 +72,33 @@ async function canPay(run: Run, { project, month }: Task): Promise<boolean> {
   return owed.some((id) => !sinks.named(id)?.failure);
 }
 
-/** A routed archive is compared with the ledger when its project first uses it, as other archives are at the start. */
+/** What a run does for other archives at its start, it does for a routed one when its project first needs it. */
 async function sinksFor(run: Run, project: ProjectWork): Promise<ProjectSinks> {
-  const { job, state, sinks, errors } = run;
-  const own = await sinks.ready(project.id, errors.signal);
+  const {
+    job,
+    state,
+    sinks,
+    errors: { signal },
+  } = run;
+  const own = await sinks.ready(project.id, signal);
   const isNew = (name: string): boolean => !project.record.value.archives.includes(name);
-  for (const target of own.archives) {
-    const { id, sink, failure } = target;
-    if (!id.includes("{project}") || failure || !isNew(sink.name)) continue;
-    await using(target, async () => {
-      const note = await learnFromNote(sink, run.suppressions, errors.signal);
-      // A state that was lost and begun again must not wipe the retention from the note before a replay reads it.
-      await tryToUpdateNote(
-        run,
-        sink,
-        { ...run.kept, retentionMs: run.kept.retentionMs ?? note.retentionMs },
-        errors.signal,
-      );
+  for (const target of own.archives.filter(({ id }) => id.includes(ROUTE) && !project.hasSeenArchives)) {
+    const { id, sink } = target;
+    const isForeign = await unlessDown(target, async () => {
+      const note = await learnFromNote(sink, run.suppressions, signal);
+      if (!isNew(sink.name)) return false;
+      // A state that was lost and begun again must not wipe the retention from the note.
+      await tryToUpdateNote(run, sink, { ...run.kept, retentionMs: run.kept.retentionMs ?? note.retentionMs }, signal);
+      return findUnrecorded(state, sink, await partitionsIn(sink, project.id, signal), signal);
     });
-    if (await findUnrecorded(state, sink, await partitionsIn(sink, project.id, errors.signal), errors.signal)) {
-      throw new BreachpipeError("project", foreignDocuments(job, sink.name, id).message);
-    }
+    if (isForeign) throw new BreachpipeError("project", foreignDocuments(job, sink.name, id).message);
+    if (target.failure) continue;
     await project.record.update(({ archives }) =>
       isNew(sink.name) ? { archives: [...archives, sink.name] } : undefined,
     );
   }
+  if (own.blockedBy) throw own.blockedBy;
+  project.hasSeenArchives = true;
   return own;
 }
 

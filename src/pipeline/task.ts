@@ -16,6 +16,8 @@ export interface Task {
   relist?: boolean;
   /** Look these events up again. */
   only?: Pick<LedgerRow, "id" | "date">[];
+  /** Of those, only the ones that the listing shows so. */
+  isResolved?: boolean;
   forced?: Forced;
   /** For the undated partition: where its listing begins, and then how far it got. */
   undatedAt?: UndatedPosition;

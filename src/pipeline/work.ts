@@ -25,7 +25,7 @@ export async function work(
   const month = project.month(task.month);
   const isStale = month.ledgerVersion !== month.stored.ledgerVersion;
   await writer.finishIntents();
-  await writer.payDebts();
+  await writer.payDebts(stop.signal);
 
   const selector = new Selector(run, project, month.stored, task.forced);
   const created = task.forced?.refetch ? await createdTimes(writer, stop.signal) : undefined;
@@ -41,7 +41,7 @@ export async function work(
     item.sentAnew && created ? { ...item, sentAnew: { createdAt: created.get(item.summary.id) } } : item;
   const outletOf = (feed: Feed): Outlet => ({
     add: (item) => feed.add((memory) => run.enricher.enrich(project, withCreated(item), memory, stop.signal)),
-    queue: (row) => feed.add(async () => run.tally.queued(project, row)),
+    record: (row) => feed.add(async () => row),
     undated: onUndated,
     cover: (window) => feed.cover(window),
     afterCommit: (callback) => feed.afterCommit(callback),
@@ -81,7 +81,7 @@ export async function preview(run: Run, task: Task, onUndated: OnUndated): Promi
   };
   const outlet: Outlet = {
     add: async ({ summary }) => plan(summary.type),
-    queue: async () => {},
+    record: async () => {},
     undated: onUndated,
     cover: () => {},
     afterCommit: () => {},

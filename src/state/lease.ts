@@ -16,8 +16,8 @@ export class LeaseLostError extends StopError {
 interface Waiting {
   /** Ask the holder to hand the lease over. A `sync` never does. */
   ask: boolean;
-  /** We handed it over ourselves, so we wait for as long as it takes. */
-  gaveWay?: boolean;
+  /** Wait for as long as it takes, as after handing the lease over ourselves. */
+  waitsOn?: boolean;
   /** While this is false, the wait ends as soon as the holder proves to be alive. */
   isNeeded?: () => boolean;
 }
@@ -50,11 +50,11 @@ export class Lease {
   }
 
   /** Watches until the lease is ours. False if its holder is alive and keeps it. */
-  async acquire({ ask, gaveWay, isNeeded = () => true }: Waiting, signal: AbortSignal): Promise<boolean> {
+  async acquire({ ask, waitsOn, isNeeded = () => true }: Waiting, signal: AbortSignal): Promise<boolean> {
     const { clock } = this.state;
     const patienceMs = (holder: Claim): number => {
       if (!isNeeded()) return 0;
-      if (gaveWay) return Infinity;
+      if (waitsOn) return Infinity;
       // A holder that was asked first commits what it has fetched.
       return ask && !holder.urgent ? holder.ttlMs + MINUTE_MS : holder.ttlMs;
     };
@@ -80,12 +80,17 @@ export class Lease {
     });
   }
 
+  /** Throws if the lease is no longer ours. */
+  renew(): Promise<void> {
+    return this.update(() => ({}));
+  }
+
   /** Renews until the signal ends it, and calls `onRenewal` each time. Rejects only when the lease is lost. */
   async keepAlive(onRenewal: () => void, signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
       try {
         await this.state.clock.sleep(Math.min(MAX_RENEWAL_MS, this.claim.ttlMs / 3), signal);
-        await this.update(() => ({}));
+        await this.renew();
         onRenewal();
       } catch (error) {
         // A store that stays down fails the next commit.

@@ -9,7 +9,8 @@ import { isGuid } from "../../findings/summary.js";
 import { openOffline } from "../../operations/offline.js";
 import { type Project, passesRisk, passesType, stateOf } from "../../partition/job.js";
 import { routeTable } from "../../partition/options.js";
-import { chooseProjects, projectsOf } from "../../partition/projects.js";
+import { chooseProjects, formerProjects } from "../../partition/projects.js";
+import { Suppressions } from "../../partition/screen.js";
 import { compareSettings, refuseChanges, retentionProblem } from "../../partition/settings.js";
 import { intervalThatFits, syncCost } from "../../pipeline/quota.js";
 import { CLOCK_TOLERANCE_MS } from "../../pipeline/times.js";
@@ -126,14 +127,17 @@ function checkApi(context: Context, found: Found): Promise<string> {
     if (listed.length === 0)
       throw new BreachpipeError("project", "The service lists no project. Check the token's access.");
     // The state's own check says why it cannot be read.
-    const root = await withStateJob(context, openOffline)
-      .then(({ root }) => root)
-      .catch(() => undefined);
-    const former = projectsOf({ ...root?.excluded, ...root?.projects }).filter(
-      ({ id }) => !listed.some((one) => one.id === id),
-    );
+    const { root, screen } = await withStateJob(context, async (job) => {
+      const { root, state } = await openOffline(job);
+      return { root, screen: await new Suppressions(state).read() };
+    }).catch(() => ({ root: undefined, screen: undefined }));
     const selection = { ...settings, projects: settings.project, excludeProjects: settings.excludeProject };
-    found.chosen = chooseProjects(selection, root, listed, former).chosen.filter((project) => listed.includes(project));
+    found.chosen = chooseProjects(
+      selection,
+      root,
+      listed,
+      formerProjects(selection, root, listed, screen),
+    ).chosen.filter((project) => listed.includes(project) && !screen?.find("project", project.id));
     found.usage = client.usage();
     const offsetMs = Math.abs(found.usage.clockOffsetMs ?? 0);
     if (offsetMs > CLOCK_TOLERANCE_MS)

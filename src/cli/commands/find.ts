@@ -42,8 +42,7 @@ export const run: Run = async (context) => {
   await print(
     `${table(["date", "event id", "risk", "type"], newestFirst, { last: "cut" })}\n\n${count(found, "finding")}.`,
   );
-  if (resets.size > 0)
-    await print(`\nTo reset:\n${table(["site", "account", "device"], [...resets.values()], { last: "cut" })}`);
+  if (resets.size > 0) await print(`\nTo reset:\n${table(["site", "account", "device"], [...resets.values()])}`);
   return { status: "complete" };
 };
 

@@ -58,7 +58,7 @@ async function setResolved(context: Context, resolved: boolean): Promise<Outcome
     for (const id of ids) await report(planned(id, resolved));
   } else if (context.settings.deliver) {
     const { changeAndDeliver } = await import("../../operations/deliver.js");
-    delivery = await withJob(context, (job) => changeAndDeliver(job, ids, () => change(job.source)));
+    delivery = await withJob(context, (job) => changeAndDeliver(job, ids, resolved, () => change(job.source)));
   } else if ((await withClient(context, change)).length > 0) {
     context.runtime.log.info({}, "The sinks are not yet updated. The next reconcile does that, or pass --deliver.");
   }

@@ -69,7 +69,7 @@ const eraseKind =
     };
     return askThenDo(context, erase, ({ dry_run, removed, redacted, unmatched, sinks }) => [
       `${dry_run ? "Would remove" : "Removed"} ${count(removed, "finding")}${kind === "person" ? `, and ${dry_run ? "replace" : "replaced"} the address in ${redacted} more` : ""}.`,
-      `Sinks: ${sinks.join(", ")}`,
+      `${kind === "project" ? "In" : "In all projects, whatever --project selects, in"} ${sinks.join(", ")}`,
       ...(unmatched.length > 0 ? [describeUnmatched(unmatched, values)] : []),
     ]);
   };
@@ -102,8 +102,11 @@ export const lift: Run = async (context) => {
 };
 
 export const prune: Run = (context) =>
-  askThenDo(context, pruneAll, ({ dry_run, removed, remaining, before }) => [
+  askThenDo(context, pruneAll, ({ dry_run, removed, remaining, before, retention_changed }) => [
     `${dry_run ? "Would delete" : "Deleted"} ${count(removed, "document")} from before ${minute(before)} UTC.`,
+    ...(retention_changed
+      ? [`This retention ${dry_run ? "would be" : "is now"} stored, for all projects and every later command.`]
+      : []),
     ...(remaining > 0
       ? [`Expired, but kept until the rest of their objects expire: ${count(remaining, "document")}.`]
       : []),

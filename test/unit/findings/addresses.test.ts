@@ -17,6 +17,12 @@ it.each([
   ["邮箱ana.b+x@corp.example密码", "邮箱[ERASED]密码"],
   ["-ana.b+x@corp.example-old", "-[ERASED]-old"],
   ["see...ana.b+x@corp.example...now", "see...[ERASED]...now"],
+  ["a\\nana.b+x@corp.example", "a\\n[ERASED]"],
+  ["\\u003cana.b+x\\u0040corp.example\\u003e", "\\u003c[ERASED]\\u003e"],
+  ["%253Dana%2Eb%252Bx%2540corp%2Eexample", "%253D[ERASED]"],
+  ["q=mail+ana.b%2Bx%40corp.example", "q=mail+[ERASED]"],
+  ["ana.b+x&#64;corp.example, ana[.]b+x[at]corp[.]example", "[ERASED], [ERASED]"],
+  ["Cookies/ana.b+x@corp.example.txt", "Cookies/[ERASED].txt"],
   ["CORP\\ana.b+x@corp.example", "CORP\\[ERASED]"],
 ])("erases the address in %j", (text, erased) => {
   expect(eraseAddresses({ [text]: [text] }, isAna)).toEqual({ [erased]: [erased] });
@@ -32,7 +38,22 @@ it.each(["diana.b+x@corp.example", "x.ana.b+x@corp.example", "ana.b+x@corp.examp
 );
 
 it("finds in a line of JSON exactly what it would erase in its value, and then nothing more", () => {
-  const piece = fc.constantFrom(ANA, ANA.toUpperCase(), "\\", "\n", '"', "'", "n", "u0041", "@", "%40", ".", " ", "é", "\u0001");
+  const piece = fc.constantFrom(
+    ANA,
+    ANA.toUpperCase(),
+    "\\",
+    "\n",
+    '"',
+    "'",
+    "n",
+    "u0041",
+    "@",
+    "%40",
+    ".",
+    " ",
+    "é",
+    "\u0001",
+  );
   const property = fc.property(fc.array(piece, { maxLength: 8 }), (pieces) => {
     const text = pieces.join("");
     const erased = eraseAddresses(text, isAna);
@@ -43,17 +64,30 @@ it("finds in a line of JSON exactly what it would erase in its value, and then n
 });
 
 it("reads an address as people paste it, and nothing else", () => {
-  expect([" Ana@Corp.example ", "<ana@corp.example>", "mailto:ana@corp.example"].map(readAddress)).toEqual(Array(3).fill("ana@corp.example"));
-  for (const text of ["", "ana", "@corp.example", "ana@corp", "*@corp.example", "a@b.example c@d.example"]) expect(readAddress(text)).toBeUndefined();
+  expect([" Ana@Corp.example ", "<ana@corp.example>", "mailto:ana@corp.example"].map(readAddress)).toEqual(
+    Array(3).fill("ana@corp.example"),
+  );
+  for (const text of ["", "ana", "@corp.example", "ana@corp", "*@corp.example", "a@b.example c@d.example"])
+    expect(readAddress(text)).toBeUndefined();
 });
 
-it.each([":", ";", "|", ",", ": ", "\t"])("still masks a kept password that follows an erased address and %j", (separator) => {
-  const normalizerFor = (secrets) => createNormalizer({ secrets, dropFields: [], alertMaxAgeMs: 0 });
-  const summary = { id: "1", projectId: "p", type: "DARK_WEB_FORUM_POST", dateAdded: 0, tags: [] };
-  const detail = { title: "Logs", content: `${ANA}${separator}Lantern48kq!` };
-  const kept = normalizerFor("keep").normalize({ summary, detail, revision: 1, fingerprint: "", observedAt: 0, fetchedAt: 0 });
-  expect(JSON.stringify(kept)).toContain("Lantern48kq!");
-  const masked = JSON.stringify(normalizerFor("mask").renormalize(eraseAddresses(kept, isAna), 0));
-  expect(masked).not.toContain("Lantern48kq!");
-  expect(masked).toContain("[ERASED]");
-});
+it.each([":", ";", "|", ",", ": ", "\t"])(
+  "still masks a kept password that follows an erased address and %j",
+  (separator) => {
+    const normalizerFor = (secrets) => createNormalizer({ secrets, dropFields: [], alertMaxAgeMs: 0 });
+    const summary = { id: "1", projectId: "p", type: "DARK_WEB_FORUM_POST", dateAdded: 0, tags: [] };
+    const detail = { title: "Logs", content: `${ANA}${separator}Lantern48kq!` };
+    const kept = normalizerFor("keep").normalize({
+      summary,
+      detail,
+      revision: 1,
+      fingerprint: "",
+      observedAt: 0,
+      fetchedAt: 0,
+    });
+    expect(JSON.stringify(kept)).toContain("Lantern48kq!");
+    const masked = JSON.stringify(normalizerFor("mask").renormalize(eraseAddresses(kept, isAna), 0));
+    expect(masked).not.toContain("Lantern48kq!");
+    expect(masked).toContain("[ERASED]");
+  },
+);

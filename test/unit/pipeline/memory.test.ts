@@ -25,5 +25,7 @@ it("admits large replies in their order, as far as 32 MiB allows", async () => {
 it("does not let a retry wait for its own first attempt", async () => {
   const reservation = new MemoryBudget().reserve();
   await reservation.take(20 * MIB);
-  expect(await Promise.race([reservation.take(20 * MIB).then(() => "admitted"), setImmediate("waiting")])).toBe("admitted");
+  expect(await Promise.race([reservation.take(20 * MIB).then(() => "admitted"), setImmediate("waiting")])).toBe(
+    "admitted",
+  );
 });
