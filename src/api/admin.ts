@@ -1,11 +1,11 @@
 import type { Secret } from "../config/secret.js";
+import { checkWebhookUrl, parseService } from "../config/url.js";
 import { ApiError, UsageError } from "../errors.js";
 import { isObject, type JsonObject } from "../json.js";
-import { parseService } from "./guard.js";
 import { ADMIN_VARIABLES } from "./options.js";
 import { type Call, type ConnectionOptions, Requester } from "./requester.js";
 
-export interface AdminClientOptions extends ConnectionOptions {
+interface AdminClientOptions extends ConnectionOptions {
   adminUrl: string;
   user: Secret;
   password: Secret;
@@ -52,15 +52,6 @@ const text = (value: unknown): string | undefined => (typeof value === "string" 
 export function checkTokenId(id: string): string {
   if (/^[\w-]{1,256}$/.test(id)) return id;
   throw new UsageError("A token id is 1 to 256 letters, digits, hyphens and underscores. See tokens list.", "usage");
-}
-
-/** The URL is sent as it was typed, so the forms that only a lenient parser repairs are refused too. */
-export function checkWebhookUrl(url: string): string {
-  if (/^https:\/\/[^/?#@]+([/?#]|$)/i.test(url) && !/[\s\p{C}\\]/u.test(url) && URL.canParse(url)) return url;
-  throw new UsageError(
-    "The webhook must be an HTTPS URL without spaces or credentials. Those belong in BREACHPIPE_WEBHOOK_USER and BREACHPIPE_WEBHOOK_PASSWORD.",
-    "usage",
-  );
 }
 
 function readWebhook(value: unknown): Webhook | undefined {
@@ -117,12 +108,9 @@ export function createAdminClient(options: AdminClientOptions): AdminClient {
       checkWebhookUrl(url);
       requester.credentials.hide(password ?? "");
       // The schema requires `endpoint-url`, which it does not define; the field is `url`.
-      const call = {
-        action: "set the webhook",
-        path: "/user/subscription-endpoint",
-        body: { url, username, password },
-      };
-      const webhook = readWebhook(await send({ ...call, method: "POST" }, signal));
+      const body = { url, username, password };
+      const path = "/user/subscription-endpoint";
+      const webhook = readWebhook(await send({ action: "set the webhook", method: "POST", path, body }, signal));
       if (!webhook) throw new ApiError("The API's reply does not show the new webhook. Check it with webhook get.");
       return webhook;
     },

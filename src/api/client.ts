@@ -1,5 +1,7 @@
+import { parseService } from "../config/url.js";
 import { ApiError, UsageError } from "../errors.js";
 import { EVENT_TYPES, eventType } from "../findings/event-types.js";
+import { isGuid } from "../findings/summary.js";
 import { isObject, type JsonObject } from "../json.js";
 import { defaultOf } from "../net/options.js";
 import type { Log } from "../runtime.js";
@@ -7,7 +9,6 @@ import { floorSecond, iso } from "../time.js";
 import type { Auth } from "./credentials.js";
 import type { QuotaReserve } from "./gate/budget.js";
 import type { RateLimit } from "./gate/pace.js";
-import { checkGuid, parseService } from "./guard.js";
 import { API_OPTIONS, TOKEN_VARIABLES } from "./options.js";
 import { type Listing, PageSize, pages } from "./paging.js";
 import { listEachOnce } from "./relisting.js";
@@ -43,6 +44,11 @@ export interface Client extends Source {
   abort(): void;
   /** The same, and resolves when the connections are closed. */
   close(): Promise<void>;
+}
+
+function checkGuid(id: string, kind: "project" | "event"): string {
+  if (isGuid(id)) return id.toLowerCase();
+  throw new ApiError(`The ${kind} id is not a GUID (8-4-4-4-12 hex digits), so no request was sent.`);
 }
 
 function dateFilters({ from, to }: EventQuery): Record<string, string> {

@@ -1,6 +1,6 @@
+import { type Service, sameOriginLink } from "../config/url.js";
 import { ApiError } from "../errors.js";
 import { isObject, type JsonObject } from "../json.js";
-import { checkLink, type Service } from "./guard.js";
 import type { Page } from "./source.js";
 
 /** Pages in a row that are empty, or the same as the one before. */
@@ -29,6 +29,16 @@ interface Position {
 
 function rowKey(row: unknown): string {
   return isObject(row) && typeof row.id === "string" ? row.id.toLowerCase() : JSON.stringify(row);
+}
+
+/** Where a page's `next` leads. Undefined on the last page. */
+function nextLink(next: unknown, page: URL): URL | undefined {
+  if (next === undefined || next === null || (typeof next === "string" && next.trim() === "")) return undefined;
+  const url = sameOriginLink(next, page);
+  if (url) return url;
+  throw new ApiError(
+    `The API gave a link to the next page that is not a plain URL on ${page.origin}, so it was not followed. Check that --base-url is the service's own address.`,
+  );
 }
 
 /** Notices a listing that goes nowhere. It finds a circle by saving the link of pages 1, 2, 4, 8... (Brent's method). */
@@ -88,7 +98,7 @@ export async function* pages(listing: Listing): AsyncGenerator<Page> {
     const { items } = body;
     if (!Array.isArray(items)) throw failure("the API's reply has no list of items");
     const keys = items.map(rowKey);
-    const link = checkLink(body.next, position.url);
+    const link = nextLink(body.next, position.url);
     const next: Position | undefined = link && advance(listing, first.size, position, keys, link);
     const loop = next && guard.check(position.url, next.url, keys);
     if (loop) throw failure(loop);

@@ -4,6 +4,7 @@ import type { Network } from "../net/network.js";
 import type { NetworkSettings } from "../net/options.js";
 import { type Environment, readVariable } from "./credentials.js";
 import { readTextFile } from "./text-file.js";
+import { parseProxyUrl } from "./url.js";
 
 type Files = Partial<Pick<NetworkSettings, "caFile" | "clientCertFile" | "clientKeyFile">>;
 
@@ -24,18 +25,7 @@ function eitherCase(env: Environment, variable: string): string | undefined {
 
 function readProxy(env: Environment, variable: string): string | undefined {
   const text = eitherCase(env, variable);
-  if (text === undefined) return undefined;
-  const url = text.includes("://") ? text : `http://${text}`;
-  try {
-    const { username, password } = new URL(url);
-    decodeURIComponent(`${username}:${password}`);
-    if (/^https?:\/\/[^/?#]+\/?$/i.test(url)) return url;
-  } catch {
-    // The parser's error holds the URL, password included.
-  }
-  throw new UsageError(
-    `${variable} is not an HTTP proxy's URL. Write http://host:port, and percent-encode any password.`,
-  );
+  return text && parseProxyUrl(text, variable);
 }
 
 function readClientCertificate({ clientCertFile, clientKeyFile }: Files): Network["clientCertificate"] {

@@ -2,10 +2,9 @@ import { listEachOnce } from "../api/relisting.js";
 import type { Source } from "../api/source.js";
 import { ApiError } from "../errors.js";
 import { readSummary, type Summary } from "../findings/summary.js";
-import type { EventSummary } from "../library/types.js";
 import type { Range } from "../partition/job.js";
 import type { Log } from "../runtime.js";
-import { ceilSecond, iso } from "../time.js";
+import { ceilSecond } from "../time.js";
 
 interface Browsing extends Range {
   pageSize: number;
@@ -51,21 +50,4 @@ export async function* browse(source: Source, projectId: string, options: Browsi
   for await (const { rows, more } of listing) {
     yield { summaries: rows.filter((summary) => isInRange(summary, options)), more };
   }
-}
-
-/** A summary under the service's own field names. */
-export function toEventSummary(summary: Summary): EventSummary {
-  const { id, projectId, type, module, riskLevel, isResolved, dateAdded, asset, tags, extra } = summary;
-  return {
-    id,
-    project_id: projectId,
-    type,
-    module,
-    risk_level: riskLevel,
-    is_resolved: isResolved,
-    date_added: dateAdded === null ? null : iso(dateAdded),
-    asset,
-    tags,
-    ...extra,
-  };
 }

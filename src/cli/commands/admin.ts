@@ -1,13 +1,7 @@
-import {
-  type AdminClient,
-  checkTokenId,
-  checkWebhookUrl,
-  createAdminClient,
-  type Token,
-  type Webhook,
-} from "../../api/admin.js";
+import { type AdminClient, checkTokenId, createAdminClient, type Token, type Webhook } from "../../api/admin.js";
 import { readSecret } from "../../config/credentials.js";
 import { readNetwork } from "../../config/network.js";
+import { checkWebhookUrl, isSameUrl } from "../../config/url.js";
 import { ApiError, BreachpipeError, UsageError } from "../../errors.js";
 import { scrubUrl } from "../../findings/secrets/scrub.js";
 import { REDACTED } from "../../findings/values.js";
@@ -138,7 +132,7 @@ export const setWebhook: Run = async (context) => {
     return printIntent(context, `set the webhook to ${scrubUrl(url)}, ${username ? "with" : "without"} a login`);
   }
   const stored = await withAdmin(context, (admin) => admin.setWebhook({ url, username, password }, stop.signal));
-  if (!URL.canParse(stored.url) || new URL(stored.url).href !== new URL(url).href) {
+  if (!isSameUrl(stored.url, url)) {
     throw new ApiError("The API's reply shows another URL than the one that was sent. Check it with webhook get.");
   }
   return printRecord(context, shown(context, stored));
