@@ -100,7 +100,8 @@ export function* groupsOf(entries: Entry[], maxBytes: number, envelopeBytes: num
   if (group.length > 0) yield group;
 }
 
-export function halves<Item>(items: Item[]): Item[][] {
-  const half = Math.ceil(items.length / 2);
-  return [items.slice(0, half), items.slice(half)];
+export function chunks<Item>(items: Item[], size: number): Item[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, at) => items.slice(at * size, (at + 1) * size));
 }
+
+export const halves = <Item>(items: Item[]): Item[][] => chunks(items, Math.ceil(items.length / 2));

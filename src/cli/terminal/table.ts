@@ -1,4 +1,5 @@
 import Table from "cli-table3";
+import { chunks } from "../../destinations/entry.js";
 import { number } from "./format.js";
 import { plain } from "./text.js";
 
@@ -19,35 +20,42 @@ function show(cell: Cell): string {
   return text.length > MAX_CELL_LENGTH ? `${text.slice(0, MAX_CELL_LENGTH).replace(/\p{Cs}$/u, "")}…` : text;
 }
 
-/** What becomes of the last column where a line would be wider than the terminal. A pipe has no width. */
 interface Fit {
-  last?: "wrap" | "cut";
+  /** Keeps lines within the terminal by cutting the last column. A pipe has no width. */
+  last?: "cut";
   width?: number;
 }
 
 /** Columns without borders. Numbers align right, and every cell is made safe for a terminal. */
 export function table(head: string[], rows: Cell[][], { last, width = process.stdout.columns }: Fit = {}): string {
   const cells = [head.map((title) => title.toUpperCase()), ...rows].map((row) => row.map(show));
-  const colAligns = head.map((_, column) => (rows.some((row) => typeof row[column] === "number") ? "right" : "left"));
-  const widest = head.map((_, column) => cells.map((row) => row[column] ?? "").reduce(longer));
-  const draw = (block: Table.Cell[][], colWidths: (number | null)[] = []): string[] => {
+  const aligns = head.map((_, column) => (rows.some((row) => typeof row[column] === "number") ? "right" : "left"));
+  return layOut(cells, aligns, (last && width) || Infinity).join("\n");
+}
+
+/** The text of each row. Where cutting would leave too little, the columns that do not fit go on an indented line. */
+function layOut(cells: string[][], colAligns: Table.HorizontalAlignment[], width: number): string[] {
+  const draw = (block: string[][], colWidths: (number | null)[] = []): string[] => {
     const grid = new Table({ chars: CHARS, colAligns, colWidths, style: STYLE });
     grid.push(...block);
     return grid.toString().split("\n");
   };
+  const widest = colAligns.map((_, column) => cells.map((row) => row[column] ?? "").reduce(longer));
+  const overflowing = widest.findIndex((_, column) => draw([widest.slice(0, column + 1)]).join("").length > width);
   const others = widest.slice(0, -1);
   const room = width - (draw([[...others, "."]]).join("").length - 1);
-  const isFitted = last !== undefined && room >= MIN_LAST_WIDTH && room < (widest.at(-1) ?? "").length;
-  const wrapped = (content = ""): Table.Cell => {
-    // Wrapping between words would cut off a word that is longer than the line.
-    const wrapOnWordBoundary = content.split(" ").every((word) => word.length <= room);
-    return { content, wordWrap: last === "wrap", wrapOnWordBoundary };
-  };
-  const lines: string[] = [];
-  // The library's layout is quadratic, so it gets a block at a time. A row of the widest cells keeps them in line.
-  for (let start = 0; start < cells.length; start += BLOCK_ROWS) {
-    const block = cells.slice(start, start + BLOCK_ROWS).map((row) => [...row.slice(0, -1), wrapped(row.at(-1))]);
-    lines.push(...draw([widest, ...block], isFitted ? [...others.map(() => null), room] : []).slice(1));
+  if (overflowing > 0 && room < MIN_LAST_WIDTH) {
+    const part = (from: number, to: number, columns: number): string[] =>
+      layOut(
+        cells.map((row) => row.slice(from, to)),
+        colAligns.slice(from, to),
+        columns,
+      );
+    const below = part(overflowing, widest.length, width - 2);
+    return part(0, overflowing, width).map((line, row) => `${line}\n${below[row]?.replace(/^/gm, "  ")}`);
   }
-  return lines.map((line) => line.trimEnd()).join("\n");
+  const colWidths = overflowing >= 0 && room >= MIN_LAST_WIDTH ? [...others.map(() => null), room] : [];
+  // The library's layout is quadratic, so it gets a block at a time. A row of the widest cells keeps them in line.
+  const lines = chunks(cells, BLOCK_ROWS).flatMap((block) => draw([widest, ...block], colWidths).slice(1));
+  return lines.map((line) => line.trimEnd());
 }

@@ -1,6 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { COMMANDS } from "../../../src/cli/commands.js";
 import { duration } from "../../../src/cli/terminal/format.js";
+import { commandHelp, overview } from "../../../src/cli/terminal/help.js";
 import { summarize } from "../../../src/cli/terminal/summary.js";
 import { table } from "../../../src/cli/terminal/table.js";
 import { plain, safeJson } from "../../../src/cli/terminal/text.js";
@@ -34,16 +36,37 @@ test("a table has one line a row, with numbers to the right", () => {
   expect(table(["name", "n"], rows).split("\n")).toEqual(["NAME       N", "a b   12,345", "-          1"]);
 });
 
-test.each([80, 120])("the last column wraps or is cut to fit %d columns", (width) => {
+test.each([80, 120])("the last column is cut to fit %d columns", (width) => {
   const rows = [
     ["one", "some words ".repeat(30).trim()],
     ["two", "x".repeat(300)],
   ];
-  const [wrapped, cut] = ["wrap", "cut"].map((last) => table(["id", "reason"], rows, { last, width }).split("\n"));
-  expect(Math.max(...[...wrapped, ...cut].map((line) => line.length))).toBe(width);
-  expect(wrapped.join("").replaceAll(" ", "")).toBe(`IDREASON${rows.flat().join("").replaceAll(" ", "")}`);
-  expect(wrapped[2]).toMatch(/^ {5}(some|words) /);
+  const cut = table(["id", "reason"], rows, { last: "cut", width }).split("\n");
+  expect(Math.max(...cut.map((line) => line.length))).toBe(width);
   expect(cut).toEqual(["ID   REASON", expect.stringMatching(/^one {2}some.*…$/), `two  ${"x".repeat(width - 6)}…`]);
+});
+
+test("columns that do not fit go on a second line, and a pipe gets one line a row", () => {
+  const head = ["event id", "added", "risk", "state", "type", "asset"];
+  const first = ["i".repeat(36), "2026-03-04 10:30", "INFORMATIONAL", "resolved"];
+  const row = [...first, "T".repeat(44), "a".repeat(60)];
+  expect(table(head, [row], { last: "cut", width: 80 }).split("\n")).toEqual([
+    expect.stringMatching(/^EVENT ID +ADDED +RISK +STATE$/),
+    expect.stringMatching(/^ {2}TYPE +ASSET$/),
+    first.join("  "),
+    `  ${"T".repeat(44)}  ${"a".repeat(31)}…`,
+  ]);
+  expect(table(head, [row], { last: "cut", width: undefined }).split("\n")[1]).toBe(row.join("  "));
+});
+
+test("every page of help fits 80 columns", async () => {
+  const { columns } = process.stdout;
+  process.stdout.columns = 80;
+  const pages = await Promise.all([overview(undefined), ...COMMANDS.map(commandHelp)]).finally(() => {
+    process.stdout.columns = columns;
+  });
+  expect(pages.flatMap((page) => page.split("\n")).filter((line) => line.length > 80)).toEqual([]);
+  expect(pages[0]).toContain("  breachpipe replay --source ./findings \\\n    --sink opensearch+");
 });
 
 test("a long table keeps its rows, and one width", () => {
