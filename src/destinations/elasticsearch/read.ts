@@ -1,5 +1,5 @@
 import { isObject } from "../../json.js";
-import { stampOf } from "../entry.js";
+import { chunks, stampOf } from "../entry.js";
 import type { Reply } from "../remote.js";
 import type { Entry, ScanFilter, Stamp } from "../sink.js";
 import { type Cluster, OVERSIZE } from "./cluster.js";
@@ -43,9 +43,7 @@ async function getMany(cluster: Cluster, ids: string[], signal: AbortSignal): Pr
 /** Gets by id are real-time, unlike a search. */
 export async function lookup(cluster: Cluster, ids: string[], signal: AbortSignal): Promise<Found[]> {
   const found: Found[] = [];
-  for (let start = 0; start < ids.length; start += IDS_PER_REQUEST) {
-    found.push(...(await getMany(cluster, ids.slice(start, start + IDS_PER_REQUEST), signal)));
-  }
+  for (const some of chunks(ids, IDS_PER_REQUEST)) found.push(...(await getMany(cluster, some, signal)));
   return found;
 }
 
@@ -65,17 +63,31 @@ function queryOf({ projectId, from, to }: ScanFilter): object {
   return { bool: { filter } };
 }
 
-/** Pages follow each other by id, which no write moves, and each is sized by the bytes of the one before. */
 export async function* scan(cluster: Cluster, filter: ScanFilter, signal: AbortSignal): AsyncGenerator<Entry> {
+  for await (const { source, json } of searchAll(cluster, { query: queryOf(filter), sort: ["event.id"] }, signal)) {
+    const stamp = stampOf(source);
+    if (stamp) yield { ...stamp, json };
+  }
+}
+
+/**
+ * Every hit among what was stored before the call. Pages follow each other by the search's `sort`, which must be unique
+ * and moved by no write. Each is sized by the bytes of the one before.
+ */
+export async function* searchAll(
+  cluster: Cluster,
+  search: { query: object; sort: string[]; _source?: string[] },
+  signal?: AbortSignal,
+): AsyncGenerator<{ source: unknown; json: string }> {
   const { index } = cluster.location;
   const refreshed = await cluster.send((client, options) => client.indices.refresh({ index }, options), signal);
   if (isMissingIndex(refreshed)) return;
   requireAllShards(cluster, refreshed, "maintenance, or indices:admin/refresh");
 
-  const search = { query: queryOf(filter), sort: ["event.id"], track_total_hits: false };
   let after: unknown;
   for (let size = FIRST_PAGE_SIZE; ; ) {
-    const request = { index, allow_partial_search_results: false, body: { ...search, size, search_after: after } };
+    const body = { ...search, size, search_after: after, track_total_hits: false };
+    const request = { index, allow_partial_search_results: false, body };
     const reply = await cluster.send((client, { headers, ...options }) => {
       // Uncompressed, so that the cap on a reply bounds the memory that it takes.
       return client.search(request as object, { ...options, headers: { ...headers, "accept-encoding": "identity" } });
@@ -88,10 +100,10 @@ export async function* scan(cluster: Cluster, filter: ScanFilter, signal: AbortS
     const hits = isObject(reply.body.hits) ? reply.body.hits.hits : undefined;
     if (!Array.isArray(hits) || !hits.every(isObject)) throw cluster.refusal(reply);
     let bytes = 1;
-    for (const { _source } of hits) {
-      const [stamp, json] = [stampOf(_source), JSON.stringify(_source ?? null)];
+    for (const { _source: source } of hits) {
+      const json = JSON.stringify(source ?? null);
       bytes += json.length;
-      if (stamp) yield { ...stamp, json };
+      yield { source, json };
     }
     if (hits.length < size) return;
     const last = hits.at(-1)?.sort;

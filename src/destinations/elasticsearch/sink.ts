@@ -1,7 +1,7 @@
 import { SinkError, UsageError } from "../../errors.js";
 import { indexTemplate } from "../../findings/index-template.js";
 import type { Connection } from "../connection.js";
-import { groupsOf, type Placed } from "../entry.js";
+import { chunks, groupsOf, type Placed } from "../entry.js";
 import type { IndexSink, Rejection } from "../sink.js";
 import { type Operation, probe, sendBulk } from "./bulk.js";
 import { Cluster } from "./cluster.js";
@@ -43,14 +43,10 @@ async function upsert(cluster: Cluster, group: Upsert[], signal: AbortSignal): P
 
 /** A conflict is success when the index has a newer observation. A deletion or an edit raises the version too. */
 async function settleConflicts(cluster: Cluster, superseded: Placed[], signal: AbortSignal): Promise<Rejection[]> {
+  const ids = superseded.map(({ entry }) => entry.id);
   let stored: Map<string, Found>;
   try {
-    const found = await lookup(
-      cluster,
-      superseded.map(({ entry }) => entry.id),
-      signal,
-    );
-    stored = new Map(found.map((each) => [each.stamp.id, each]));
+    stored = new Map((await lookup(cluster, ids, signal)).map((found) => [found.stamp.id, found]));
   } catch (error) {
     // A writer need not have the right to read.
     if (error instanceof UsageError && error.reason === "credentials") return [];
@@ -91,10 +87,8 @@ export function openElasticSink(location: ElasticLocation, connection: Connectio
 
     async remove(ids, signal) {
       let removed = 0;
-      for (let start = 0; start < ids.length; start += DELETIONS_PER_REQUEST) {
-        const operations = ids
-          .slice(start, start + DELETIONS_PER_REQUEST)
-          .map((_id) => ({ action: { delete: { _id } } }));
+      for (const some of chunks(ids, DELETIONS_PER_REQUEST)) {
+        const operations = some.map((_id) => ({ action: { delete: { _id } } }));
         for (const answer of await sendBulk(cluster, operations, signal)) {
           const wasAbsent = answer.status === 404 && (errorType(answer) === undefined || isMissingIndex(answer));
           if (succeeded(answer)) removed++;

@@ -5,11 +5,9 @@ import type { Reply } from "../remote.js";
 import type { StateStore } from "../store.js";
 import { Cluster } from "./cluster.js";
 import type { ElasticLocation } from "./index.js";
+import { searchAll } from "./read.js";
 import { isConflict, isMissingIndex, succeeded } from "./reply.js";
 import { ensureIndex, prepareIndex, type Template } from "./setup.js";
-
-// As many as one search gives. A month of ten million findings has 2,000 segments.
-const MAX_LISTED = 10_000;
 
 function stateTemplate(index: string): Template {
   // `text` is left unmapped: it is kept in the source and never indexed.
@@ -67,16 +65,12 @@ export function openElasticStore(location: ElasticLocation, connection: Connecti
     },
 
     async list(prefix) {
-      const refreshed = await cluster.send((client, options) => client.indices.refresh({ index }, options));
-      if (isMissingIndex(refreshed)) return [];
-      if (!succeeded(refreshed)) throw cluster.refusal(refreshed, "maintenance, or indices:admin/refresh");
       // A range, because search.allow_expensive_queries can forbid prefixes. A tilde sorts after any part of a key.
       const query = { range: { key: { gt: prefix, lt: `${prefix}~` } } };
-      const request = { index, query, size: MAX_LISTED, _source: false, allow_partial_search_results: false };
-      const reply = await cluster.send((client, options) => client.search(request, options));
-      const hits = isObject(reply.body.hits) ? reply.body.hits.hits : undefined;
-      if (!Array.isArray(hits)) throw cluster.refusal(reply, "read");
-      const keys = hits.filter(isObject).map(({ _id }) => String(_id).replaceAll(".", "/"));
+      const keys: string[] = [];
+      for await (const { source } of searchAll(cluster, { query, sort: ["key"], _source: ["key"] })) {
+        if (isObject(source)) keys.push(String(source.key));
+      }
       return keys.filter((key) => !key.includes("/", prefix.length));
     },
 

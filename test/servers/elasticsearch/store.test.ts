@@ -29,6 +29,16 @@ describe.skipIf(!openSearchUrl)("the state in an index", () => {
     await expectFailure(store.get("a"), "state", /503 no_shard_available/);
   });
 
+  it("lists more keys than one search gives", async () => {
+    const { store, index } = await start();
+    await store.check();
+    const keys = Array.from({ length: 10_050 }, (_, at) => `a/${at}`);
+    const body = keys.map((key) => `{"index":{"_id":"${key.replace("/", ".")}"}}\n{"key":"${key}"}\n`).join("");
+    const headers = { "content-type": "application/x-ndjson" };
+    await (await fetch(`${openSearchUrl}/${index}/_bulk`, { method: "POST", headers, body })).text();
+    expect(await store.list("a/")).toEqual(keys.sort());
+  });
+
   it("does not read a closed index as no such key", async () => {
     const { store, index } = await start();
     await store.put("a", "1", undefined);
