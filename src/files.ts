@@ -22,7 +22,7 @@ export async function exists(path: string): Promise<boolean> {
   return (await unlessMissing(access(path).then(() => true))) ?? false;
 }
 
-export interface Permissions {
+interface Permissions {
   /** Absent: for the owner alone. */
   mode?: number;
   /** Absent: this process's user. */

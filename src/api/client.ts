@@ -41,8 +41,6 @@ export interface Client extends Source {
   /** Resolves or reopens an event. Throws ApiError unless the reply shows the state that was asked for. */
   setResolved(id: string, resolved: boolean, signal: AbortSignal): Promise<void>;
   /** Drops the requests in flight, which reject with their signal's reason. The client is of no use afterwards. */
-  abort(): void;
-  /** The same, and resolves when the connections are closed. */
   close(): Promise<void>;
 }
 
@@ -120,13 +118,9 @@ export function createClient(options: ClientOptions): Client {
 
     async *eventPages(projectId, query, signal) {
       const id = checkGuid(projectId, "project");
-      const listing = { action: `list the events of project ${id}`, path: `/projects/${id}/events` };
-      yield* list(
-        "events",
-        { ...listing, filters: dateFilters(query), pageSize: query.pageSize, offset: query.offset },
-        signal,
-        query.onRequest,
-      );
+      const { pageSize, offset, onRequest } = query;
+      const listing = { action: `list the events of project ${id}`, path: `/projects/${id}/events`, pageSize, offset };
+      yield* list("events", { ...listing, filters: dateFilters(query) }, signal, onRequest);
     },
 
     async detail(type, id, { revealPasswords, retries, onRequest, admit }, signal) {
@@ -156,7 +150,6 @@ export function createClient(options: ClientOptions): Client {
 
     usage: () => requester.gate.usage(),
     keepBack: (requests, reason) => requester.gate.keepBack(requests, reason),
-    abort: () => void requester.close(),
     close: () => requester.close(),
   };
 }

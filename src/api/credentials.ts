@@ -19,11 +19,12 @@ const COMMON_HEADERS = {
 export class Credentials {
   /** The variables that hold them, for messages. */
   readonly variables: string;
+  /** The same object until the secret changes. */
+  headers: RequestHeaders;
   readonly #auth: Auth;
   readonly #runtime: Runtime;
   /** Earlier values too: a reply may echo the one that was just replaced. */
   readonly #hidden = new Set<string>();
-  #headers: RequestHeaders;
   #warned = false;
 
   constructor(auth: Auth, runtime: Runtime) {
@@ -32,24 +33,17 @@ export class Credentials {
     if ("token" in auth) this.variables = "BREACHPIPE_TOKEN";
     else if ("apiKey" in auth) this.variables = "BREACHPIPE_API_KEY";
     else this.variables = ADMIN_VARIABLES;
-    this.#headers = this.#build();
-  }
-
-  /** The same object until the secret changes. */
-  get headers(): RequestHeaders {
-    return this.#headers;
+    this.headers = this.#build();
   }
 
   /** After a 401 to `refused`: whether there is another value to try. */
   renew(refused: RequestHeaders): boolean {
-    if (refused !== this.#headers) return true;
-    const auth = this.#auth;
-    const secrets = "token" in auth ? [auth.token] : "apiKey" in auth ? [auth.apiKey] : [auth.user, auth.password];
-    for (const secret of secrets) secret.reload();
+    if (refused !== this.headers) return true;
+    for (const secret of Object.values<Secret>(this.#auth)) secret.reload();
     // Compared by value: another client with the same secret may have read the file first.
     const headers = this.#build();
     if (Object.keys(headers).every((name) => headers[name] === refused[name])) return false;
-    this.#headers = headers;
+    this.headers = headers;
     return true;
   }
 

@@ -44,7 +44,7 @@ export function isDeeperThan(value: object, levels: number): boolean {
   return false;
 }
 
-export interface Problem {
+interface Problem {
   /** Empty when the reply explains nothing. */
   text: string;
   instance?: string;

@@ -172,23 +172,21 @@ export class Requester {
     const value = readObject(body) ?? (call.mayBeEmpty && body.length === 0 ? {} : undefined);
     if (value && !isDeeperThan(value, MAX_REPLY_DEPTH)) return value;
     const start = `Could not ${call.action}: the API's reply`;
+    const about = { status };
     if (value) {
-      throw new ApiError(`${start} is nested deeper than ${MAX_REPLY_DEPTH} levels. Report it to the vendor.`, {
-        status,
-      });
+      throw new ApiError(`${start} is nested deeper than ${MAX_REPLY_DEPTH} levels. Report it to the vendor.`, about);
     }
     if (body === "too large") {
       const advice = call.ifTooLarge ?? "Read it in the platform.";
-      throw new ReplyTooLargeError(`${start} is larger than ${MAX_REPLY_BYTES / 2 ** 20} MiB, the cap. ${advice}`, {
-        status,
-      });
+      const message = `${start} is larger than ${MAX_REPLY_BYTES / 2 ** 20} MiB, the cap. ${advice}`;
+      throw new ReplyTooLargeError(message, about);
     }
     const fault =
       body === "bad compression"
         ? "cannot be decompressed."
         : "is not a JSON object. The service may be under maintenance.";
     const advice = "If it goes on, check the configured URL and any proxy before it.";
-    return new Retryable(new ApiError(`${start} ${fault} ${advice}`, { status }), true, headers);
+    return new Retryable(new ApiError(`${start} ${fault} ${advice}`, about), true, headers);
   }
 
   #refusal(call: Call, reply: Reply, advice: string): ApiError {

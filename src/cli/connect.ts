@@ -46,6 +46,6 @@ export async function openClient({ command, settings, env, runtime, stop }: Cont
     quotaReserve: quotaReserve ?? (WITHOUT_RESERVE.includes(command) ? { requests: 0 } : DEFAULT_RESERVE),
     quotaReserveWasSet: quotaReserve !== undefined,
   });
-  stop.requestSignal.addEventListener("abort", () => client.abort());
+  stop.requestSignal.addEventListener("abort", () => void client.close());
   return client;
 }

@@ -36,14 +36,12 @@ export function readSecret(env: Environment, name: string): Secret | undefined {
   let current = read();
   return {
     value: () => current,
-    reload(): boolean {
-      const before = current;
+    reload() {
       try {
         current = read();
       } catch {
         // A file that is being replaced may be missing or empty for a moment.
       }
-      return current !== before;
     },
   };
 }

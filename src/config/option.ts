@@ -34,7 +34,7 @@ export const JOB_COMMANDS = [
   "reprotect",
   ...RESOLVERS,
 ];
-export const API_COMMANDS = [...JOB_COMMANDS, "projects", "events"];
+const API_COMMANDS = [...JOB_COMMANDS, "projects", "events"];
 export const ADMIN_COMMANDS = ["tokens", "webhook", "user"];
 export const LISTS = ["projects list", "events list", "tokens list"];
 export const CHANGES = ["tokens create", "tokens delete", "tokens rotate", "webhook set"];

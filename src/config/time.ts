@@ -1,15 +1,15 @@
 import { UsageError } from "../errors.js";
-import { DAY_MS, parseIso } from "../time.js";
+import { DAY_MS, MINUTE_MS, MONTH_MS, parseIso, SECOND_MS } from "../time.js";
 
 const UNITS: [spelling: RegExp, ms: number][] = [
   [/^(ms|milliseconds?)$/, 1],
-  [/^(s|secs?|seconds?)$/, 1000],
-  [/^(m|mins?|minutes?)$/, 60_000],
-  [/^(h|hrs?|hours?)$/, 3_600_000],
+  [/^(s|secs?|seconds?)$/, SECOND_MS],
+  [/^(m|mins?|minutes?)$/, MINUTE_MS],
+  [/^(h|hrs?|hours?)$/, 60 * MINUTE_MS],
   [/^(d|days?)$/, DAY_MS],
   [/^(w|weeks?)$/, 7 * DAY_MS],
   // The longest month, so that a window of one month holds any calendar month.
-  [/^(mo|months?)$/, 31 * DAY_MS],
+  [/^(mo|months?)$/, MONTH_MS],
   [/^(y|yrs?|years?)$/, 365 * DAY_MS],
 ];
 const MAX_DURATION_MS = 100 * 365 * DAY_MS;

@@ -79,6 +79,7 @@ export function createArchive(objects: Objects, preferred: Compression): Archive
     },
 
     async purge(prefix, signal) {
+      // Checked even where there are no versions.
       const folder = pathOf(prefix);
       await objects.purge?.(folder, signal);
     },
@@ -87,8 +88,8 @@ export function createArchive(objects: Objects, preferred: Compression): Archive
       const wanted = notePath(name);
       // Listed first: a policy from before there were notes answers 403 to reading one, even one that is not there.
       for await (const path of objects.list(NOTES, signal)) {
-        if (path === wanted)
-          return objects.read(path, signal).then((bytes) => bytes && new TextDecoder().decode(bytes));
+        const bytes = path === wanted && (await objects.read(path, signal));
+        if (bytes) return new TextDecoder().decode(bytes);
       }
       return undefined;
     },

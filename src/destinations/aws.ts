@@ -35,8 +35,8 @@ function escapeUri(text: string): string {
   return encodeURIComponent(text).replace(/[!'()*]/g, (char) => `%${char.charCodeAt(0).toString(16).toUpperCase()}`);
 }
 
-/** Carries a request of the SDK, with the same proxy, trust and deadline as any other. */
-export async function carry(http: HttpClient, request: SdkRequest, signal?: AbortSignal): Promise<SdkReply> {
+/** Sends a request of the SDK, with the same proxy, trust and deadline as any other. */
+export async function sendSdkRequest(http: HttpClient, request: SdkRequest, signal?: AbortSignal): Promise<SdkReply> {
   const { method, protocol, hostname, port, query = {}, headers, body } = request;
   const pairs = Object.entries(query).flatMap(([name, values]) =>
     [values].flat().map((value) => `${escapeUri(name)}=${escapeUri(value ?? "")}`),
@@ -65,7 +65,7 @@ const providers = new WeakMap<Connection, Provider>();
 export function awsCredentials(connection: Connection, name: string, Failure: Failure): Provider {
   function handle(request: SdkRequest): Promise<SdkReply> {
     const http = new Remote(connection);
-    return carry(http, request).finally(() => http.close());
+    return sendSdkRequest(http, request).finally(() => http.close());
   }
   const provider =
     providers.get(connection) ?? defaultProvider({ clientConfig: { requestHandler: { handle }, maxAttempts: 1 } });

@@ -38,12 +38,8 @@ export function routeLocation(location: Location, route: string): Location {
 
 /** A mistyped `{project}` would put every project into one place. */
 export function locationWarnings({ name }: Location): string[] {
-  const words = new Set(
-    name
-      .replace(/%7B/gi, "{")
-      .replace(/%7D/gi, "}")
-      .match(/\{[^{}/]*\}/g),
-  );
+  const unescaped = name.replace(/%7B/gi, "{").replace(/%7D/gi, "}");
+  const words = new Set(unescaped.match(/\{[^{}/]*\}/g));
   words.delete(ROUTE);
   return [...words].map((word) => `${word} in ${name} is taken as it stands. Only ${ROUTE} is replaced.`);
 }

@@ -4,7 +4,7 @@ import { ROUTE } from "./destination.js";
 import { isRoute, isRouted, type Location, routeLocation, type StateLocation } from "./location.js";
 import { destinationOf } from "./table.js";
 
-export interface StatePlace {
+interface StatePlace {
   location: StateLocation;
   /** The name of the sink whose default place this is. */
   beside?: string;

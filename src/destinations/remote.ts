@@ -1,3 +1,4 @@
+import type { Secret } from "../config/secret.js";
 import { UsageError } from "../errors.js";
 import type { JsonObject } from "../json.js";
 import type { ReplyHeaders } from "../net/headers.js";
@@ -14,11 +15,11 @@ export interface Reply {
 }
 
 /** One request with credentials. It may be repeated, so it must be safe to repeat. */
-interface Exchange {
+interface Call {
   /** The Authorization header, from the credentials as last read. */
   authorization(): string | undefined;
-  /** Reads the credentials again. */
-  reload(): void;
+  /** What it is made from. They are read again after a refusal. */
+  secrets: (Secret | undefined)[];
   /** Gives an error when there is no usable reply. Any but a UsageError is worth another attempt. */
   attempt(authorization: string | undefined): Promise<Reply | Error>;
   isUnauthorized(reply: Reply): boolean;
@@ -50,12 +51,12 @@ export class Remote extends HttpClient {
   }
 
   /** Gives any reply but refused credentials or a transient failure. */
-  async send(exchange: Exchange, signal?: AbortSignal): Promise<Reply> {
+  async send(call: Call, signal?: AbortSignal): Promise<Reply> {
     for (let attempt = 0; ; attempt++) {
-      const outcome = await authenticated(exchange);
+      const outcome = await authenticated(call);
       if (outcome instanceof Error) await this.backOff(attempt, outcome, signal);
-      else if (!exchange.isTransient(outcome)) return outcome;
-      else await this.backOff(attempt, exchange.refusal(outcome), signal, outcome.headers);
+      else if (!call.isTransient(outcome)) return outcome;
+      else await this.backOff(attempt, call.refusal(outcome), signal, outcome.headers);
     }
   }
 
@@ -66,13 +67,13 @@ export class Remote extends HttpClient {
 }
 
 /** A mounted secret can be rotated during a run, so a refusal gets one more attempt if it has changed. */
-async function authenticated(exchange: Exchange): Promise<Reply | Error> {
+async function authenticated(call: Call): Promise<Reply | Error> {
   for (let renewed = false; ; renewed = true) {
-    const header = exchange.authorization();
-    const outcome = await exchange.attempt(header);
-    if (outcome instanceof Error || !exchange.isUnauthorized(outcome)) return outcome;
-    exchange.reload();
+    const header = call.authorization();
+    const outcome = await call.attempt(header);
+    if (outcome instanceof Error || !call.isUnauthorized(outcome)) return outcome;
+    for (const secret of call.secrets) secret?.reload();
     // Another request may have been the one that reloaded it.
-    if (renewed || exchange.authorization() === header) throw exchange.refusal(outcome);
+    if (renewed || call.authorization() === header) throw call.refusal(outcome);
   }
 }

@@ -2,7 +2,6 @@ import { readFile, realpath, rm, stat, writeFile } from "node:fs/promises";
 import { setTimeout } from "node:timers/promises";
 import { BreachpipeError, errorCode } from "../errors.js";
 import { replaceFile, unlessMissing } from "../files.js";
-import { merge } from "./merge.js";
 import { type Measurements, render, replacesAll } from "./render.js";
 
 // The collector is another user.
@@ -47,4 +46,46 @@ async function locked(lock: string, work: () => Promise<void>): Promise<void> {
     await (polls % LOCK_POLLS === 0 ? rm(lock, { force: true }) : setTimeout(LOCK_POLL_MS));
   }
   await work().finally(() => rm(lock, { force: true }));
+}
+
+interface MetricLines {
+  /** Its HELP and TYPE lines. */
+  header: string[];
+  series: string[];
+}
+
+const NAME = /^(?:# (?:HELP|TYPE) )?(breachpipe_\w+)[ {]/;
+// A quote inside a label's value is escaped, so no project's name can pass for this.
+const GROUP = /[{,](feed="[^"]*",command="[^"]*"(?:,shard="[^"]*")?)\} [\d.e+-]+$/;
+
+const groupOf = (line: string): string | undefined => GROUP.exec(line)?.[1];
+
+/** Reads what `render` writes, and passes over any other line. */
+function parse(text: string): Map<string, MetricLines> {
+  const metrics = new Map<string, MetricLines>();
+  for (const line of text.split(/\r?\n/)) {
+    const name = NAME.exec(line)?.[1];
+    if (!name) continue;
+    const metric = metrics.get(name) ?? { header: [], series: [] };
+    metrics.set(name, metric);
+    if (line.startsWith("#")) metric.header.push(line);
+    else if (groupOf(line)) metric.series.push(line);
+  }
+  return metrics;
+}
+
+/**
+ * Puts one group's metrics among the earlier ones, as a Pushgateway does. Other groups stay. So do this group's
+ * metrics that have no value now, unless `replaceAll` is set.
+ */
+function merge(earlier: string, latest: string, replaceAll: boolean): string {
+  const group = latest.split("\n").map(groupOf).find(Boolean);
+  const metrics = parse(latest);
+  for (const [name, { header, series }] of parse(earlier)) {
+    const metric = metrics.get(name);
+    const kept = metric || replaceAll ? series.filter((line) => groupOf(line) !== group) : series;
+    if (kept.length === 0) continue;
+    metrics.set(name, { header: metric?.header ?? header, series: [...kept, ...(metric?.series ?? [])] });
+  }
+  return [...metrics.values()].map(({ header, series }) => `${[...header, ...series].join("\n")}\n`).join("\n");
 }

@@ -3,7 +3,7 @@ import type { QuotaReport, RunResult } from "../result.js";
 import { SECOND_MS } from "../time.js";
 
 /** The labels that tell one job's series from another's. */
-export type Group = { feed: string; command: string; shard?: string };
+type Group = { feed: string; command: string; shard?: string };
 
 interface ProjectHealth {
   id: string;
@@ -106,12 +106,8 @@ export function render(measurements: Measurements): Promise<string> {
   for (const [name, help, ...samples] of metricsOf(measurements)) {
     const known = samples.flatMap(([value, labels = {}]) => (value === undefined ? [] : { value, labels }));
     if (!known[0]) continue;
-    const options = {
-      name: `breachpipe_${name}`,
-      help,
-      labelNames: Object.keys(known[0].labels),
-      registers: [registry],
-    };
+    const labelNames = Object.keys(known[0].labels);
+    const options = { name: `breachpipe_${name}`, help, labelNames, registers: [registry] };
     const metric = name.endsWith("_total") ? new Counter(options) : new Gauge(options);
     for (const { value, labels } of known) metric.inc(labels, value);
   }

@@ -5,7 +5,7 @@ import type { ReplyHeaders } from "./headers.js";
 import type { Network } from "./network.js";
 import { ConnectionPool } from "./pool.js";
 
-export const MAX_CONNECTIONS = 64;
+const MAX_CONNECTIONS = 64;
 export const MAX_REPLY_BYTES = 16 * 2 ** 20;
 /** A reply up to this size is read without asking `admit`. */
 export const SMALL_REPLY_BYTES = 256 * 2 ** 10;
@@ -21,7 +21,7 @@ export interface HttpOptions {
   connections?: number;
 }
 
-export interface HttpRequest {
+interface HttpRequest {
   /** Such as `https://host:8088`. */
   origin: string;
   /** With its query. It is sent exactly as given. */

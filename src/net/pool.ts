@@ -7,7 +7,7 @@ import { ProxyConnectError } from "./errors.js";
 import type { Network } from "./network.js";
 import { proxyFor } from "./proxy.js";
 
-export interface PoolSettings {
+interface PoolSettings {
   network: Network;
   origin: string;
   serverName: string | undefined;

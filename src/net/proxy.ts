@@ -2,7 +2,7 @@ import { BlockList, isIP } from "node:net";
 import type { Network } from "./network.js";
 
 /** A URL's host name as sockets and certificates have it: an IPv6 address without its brackets. */
-export function bareHost(hostname: string): string {
+function bareHost(hostname: string): string {
   return hostname.replace(/^\[|\]$/g, "");
 }
 

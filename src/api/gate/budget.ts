@@ -98,11 +98,8 @@ export class Budget {
   }
 
   #reserved(): number {
-    return Math.max(this.#configuredReserve(), this.#keptBackReserve());
-  }
-
-  #keptBackReserve(): number {
-    return Math.ceil((this.quota && this.keptBack?.requests(this.quota)) || 0);
+    const keptBack = Math.ceil((this.quota && this.keptBack?.requests(this.quota)) || 0);
+    return Math.max(this.#configuredReserve(), keptBack);
   }
 
   #configuredReserve(): number {

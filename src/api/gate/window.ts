@@ -1,7 +1,7 @@
+import { SECOND_MS } from "../../time.js";
 import type { Quota } from "../source.js";
 import { Pace } from "./pace.js";
 
-const SECOND_MS = 1000;
 const ARRIVAL_MARGIN_MS = 10;
 /** From this limit on, one refused probe is under 1% of a window. */
 const CHEAP_PROBE_LIMIT = 100;

@@ -54,10 +54,8 @@ export const createToken: Run = async (context) => {
   const id = context.args.length > 0 ? idOf(context) : undefined;
   if (context.settings.dryRun) return printIntent(context, id ? `create the token ${id}` : "create a token");
   const token = await withAdmin(context, (admin) => admin.createToken(id, context.stop.signal));
-  context.runtime.log.info(
-    { id: token.id },
-    `Created the token ${token.id}. Try it as BREACHPIPE_API_KEY with: breachpipe check`,
-  );
+  const message = `Created the token ${token.id}. Try it as BREACHPIPE_API_KEY with: breachpipe check`;
+  context.runtime.log.info({ id: token.id }, message);
   return printSecret(context, token);
 };
 

@@ -1,12 +1,12 @@
 import type { Archive } from "../../destinations/sink.js";
 import { RISK_LEVELS } from "../../findings/summary.js";
+import { objectOf } from "../../findings/values.js";
 import { sync } from "../../pipeline/sync.js";
 import type { RunResult } from "../../result.js";
 import { withCaFile } from "../../sandbox/ca-file.js";
 import { startSandbox } from "../../sandbox/sandbox.js";
 import { programName } from "../../sandbox/shell.js";
 import { readCommandLine } from "../arguments.js";
-import { type Arrivals, keysOf, readArrivals } from "../arrivals.js";
 import type { Run } from "../commands.js";
 import type { Context } from "../context.js";
 import { using, withJob } from "../open.js";
@@ -37,23 +37,35 @@ function syncContext(context: Context, url: string, token: string, caFile: strin
   return { ...context, command: "sync", settings, env: { BREACHPIPE_TOKEN: token } };
 }
 
-function load(context: Context): Promise<{ result: RunResult; arrivals: Arrivals }> {
+/** Runs the job, and gives the documents that it added, as JSON. */
+function load(context: Context): Promise<{ result: RunResult; added: string[] }> {
   const signal = context.stop.killSignal;
   return withJob(context, async (job) => {
     const archive = job.sinks[0] as Archive;
-    const earlier = await keysOf(archive, signal);
+    const earlier = new Set<string>();
+    for await (const key of archive.keys("", signal)) earlier.add(key);
     const since = context.settings.since.at(context.now);
     // A run a week later is as short as the first.
     const result = await sync({ ...job, notBefore: since }, { since });
-    return { result, arrivals: await readArrivals(archive, earlier, signal) };
+    const added: string[] = [];
+    for await (const key of archive.keys("", signal)) {
+      if (!earlier.has(key)) for (const { json } of (await archive.read(key, signal))?.entries ?? []) added.push(json);
+    }
+    return { result, added };
   });
 }
 
-function describeArrivals({ byType, sample }: Arrivals): string[] {
-  if (!sample) return ["Nothing is new yet. The sandbox gets a finding every few seconds."];
-  const rows = [...byType]
-    .sort(([a], [b]) => a.localeCompare(b))
-    .map(([type, counts]) => [type, ...counts, counts.reduce((sum, count) => sum + count)]);
+function describeAdded(added: string[]): string[] {
+  if (added.length === 0) return ["Nothing is new yet. The sandbox gets a finding every few seconds."];
+  // The shortest is the likeliest to fit a screen.
+  const sample = JSON.parse(added.reduce((one, other) => (other.length < one.length ? other : one)));
+  const findings = added.map((json) => objectOf(JSON.parse(json).nordstellar));
+  const types = [...new Set(findings.map(({ type }) => String(type)))].sort((a, b) => a.localeCompare(b));
+  const rows = types.map((type) => {
+    const ofType = findings.filter((finding) => finding.type === type);
+    const counts = RISK_LEVELS.map((level) => ofType.filter(({ risk_level }) => risk_level === level).length);
+    return [type, ...counts, counts.reduce((sum, count) => sum + count)];
+  });
   return [
     `One of the new documents. Its data is invented, and any stolen secret in it is masked:\n${safeJson(JSON.stringify(sample, null, 2))}`,
     table(["type", ...RISK_LEVELS.map((level) => level.replace("INFORMATIONAL", "INFO")), "total"], rows),
@@ -68,11 +80,11 @@ function describeNextSteps({ env }: Context): string {
 }
 
 export const run: Run = async (context) => {
-  const { result, arrivals } = await using(startSandbox(STREAM), ({ url, token, ca }) =>
+  const { result, added } = await using(startSandbox(STREAM), ({ url, token, ca }) =>
     withCaFile(ca, undefined, (caFile) => load(syncContext(context, url, token, caFile))),
   );
   if (context.settings.json) await printJson(result);
   else if (result.status !== "complete") await print(summarize(result));
-  else await print([...describeArrivals(arrivals), summarize(result), describeNextSteps(context)].join("\n\n"));
+  else await print([...describeAdded(added), summarize(result), describeNextSteps(context)].join("\n\n"));
   return result;
 };

@@ -66,8 +66,9 @@ async function setResolved(context: Context, resolved: boolean): Promise<Outcome
   const totals = STATUSES.filter((status) => tally.has(status))
     .map((status) => `${number(tally.get(status) ?? 0)} ${status.replace("_", " ")}`)
     .join(", ");
-  if (!context.settings.json) await print(`Total: ${totals || "no ids"}.`);
-  else context.runtime.log.info(Object.fromEntries(tally), `Total: ${totals || "no ids"}.`);
+  const total = `Total: ${totals || "no ids"}.`;
+  if (context.settings.json) context.runtime.log.info(Object.fromEntries(tally), total);
+  else await print(total);
   if (stop) return outcomeOf(stop);
   if (delivery.status !== "complete") return delivery;
   const bad = (tally.get("failed") ?? 0) + badLines.length;

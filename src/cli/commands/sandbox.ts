@@ -11,7 +11,7 @@ import type { Settings } from "../options.js";
 import { print, printJson } from "../terminal/output.js";
 
 // A shell that was set up for the real service has these. They would clash with ours, or lead away from the sandbox.
-const RIVALS = ["TOKEN_FILE", "API_KEY", "API_KEY_FILE", "ADMIN_URL", "ADMIN_USER_FILE", "ADMIN_PASSWORD_FILE"];
+const CONFLICTING = ["TOKEN_FILE", "API_KEY", "API_KEY_FILE", "ADMIN_URL", "ADMIN_USER_FILE", "ADMIN_PASSWORD_FILE"];
 
 const usage = (message: string): UsageError => new UsageError(message, "usage");
 
@@ -82,7 +82,7 @@ function announce(sandbox: Sandbox, caFile: string, { settings, env }: Context):
   return print(
     [
       "# The sandbox runs until you press Ctrl-C. Paste this into another shell:",
-      `unset ${RIVALS.map((name) => `BREACHPIPE_${name}`).join(" ")}`,
+      `unset ${CONFLICTING.map((name) => `BREACHPIPE_${name}`).join(" ")}`,
       ...Object.entries(variables).map(([name, value]) => `export BREACHPIPE_${name}=${shellWord(value)}`),
       `# Then try: ${programName(process.argv[1] ?? "", env, process.cwd())} sync --sink ./sandbox-findings`,
     ].join("\n"),

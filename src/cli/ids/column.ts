@@ -1,6 +1,6 @@
 import { UsageError } from "../../errors.js";
 
-export interface Column {
+interface Column {
   /** Empty without a header. */
   name: string;
   /** From 1. JSON fields have none. */
@@ -12,7 +12,7 @@ export interface Column {
 
 /** A file as columns. */
 export interface Sheet {
-  /** Those that have a telling name, hold an id, or were asked for. */
+  /** Those whose name suggests ids, and those that hold an id, or were asked for. */
   columns: Column[];
   /** Where each record starts in the file, from 1. In a JSON array, its place there. */
   lines: number[];
@@ -38,7 +38,7 @@ const ANY_ID = /^(id|guid|uuid)s?$/;
 const OTHER_ID = /(project|organi[sz]ation|asset)(id|guid|uuid)?s?$/;
 
 /** Whether a header cell names the column that we look for, or may. */
-export function isTellingName(name: string, asked: string | undefined): boolean {
+export function mayNameIdColumn(name: string, asked: string | undefined): boolean {
   const bare = bareName(name);
   return (
     bare !== "" && ([EVENT_ID, DOCUMENT, ANY_ID].some((known) => known.test(bare)) || bare === bareName(asked ?? ""))

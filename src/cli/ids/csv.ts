@@ -1,5 +1,5 @@
 import { CsvError, parse } from "csv-parse/sync";
-import { badFile, bareName, isTellingName, type Sheet } from "./column.js";
+import { badFile, bareName, mayNameIdColumn, type Sheet } from "./column.js";
 import { holdsId, idsIn } from "./id.js";
 
 const SAMPLE_LENGTH = 2 ** 20;
@@ -75,7 +75,7 @@ function split(
 }
 
 function isHeader(row: CsvRow, asked: string | undefined): boolean {
-  return row.cells.some((cell) => isTellingName(cell, asked)) && !hasId(row);
+  return row.cells.some((cell) => mayNameIdColumn(cell, asked)) && !hasId(row);
 }
 
 /** The one that shows a header of several columns, and otherwise the one that gives the most cells with ids. */
@@ -143,8 +143,8 @@ export function readCsv(text: string, asked: string | undefined, label: string):
   const rows = all.slice(start).filter((row) => !repeats(row));
 
   const withIds = new Set(rows.flatMap(({ cells }) => cells.flatMap((cell, index) => (holdsId(cell) ? index : []))));
-  const telling = names.flatMap((name, index) => (isTellingName(name, asked) ? [index] : []));
-  const columns = [...new Set([...telling, ...withIds])]
+  const wellNamed = names.flatMap((name, index) => (mayNameIdColumn(name, asked) ? [index] : []));
+  const columns = [...new Set([...wellNamed, ...withIds])]
     .sort((a, b) => a - b)
     .map((index) => ({
       name: names[index] ?? "",

@@ -1,5 +1,5 @@
 import { isObject, parseJson } from "../../json.js";
-import { isTellingName, MAX_LINES, type Sheet, tooLarge } from "./column.js";
+import { MAX_LINES, mayNameIdColumn, type Sheet, tooLarge } from "./column.js";
 import { holdsId, idsIn } from "./id.js";
 
 const MAX_DEPTH = 4;
@@ -51,7 +51,7 @@ export function readJson(text: string, asked: string | undefined, label: string)
   for (const item of items) {
     walk(item.value, "", 0, (path, content) => {
       if (holdsId(content)) fields.set(path, (fields.get(path) ?? new Map()).set(item, content));
-      else if (!seen.has(path) && !fields.has(path) && isTellingName(path, asked)) fields.set(path, new Map());
+      else if (!seen.has(path) && !fields.has(path) && mayNameIdColumn(path, asked)) fields.set(path, new Map());
       seen.add(path);
     });
   }

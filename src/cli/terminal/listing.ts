@@ -7,7 +7,7 @@ import { type Cell, table } from "./table.js";
 /** A table needs its rows to know its widths, so a long one is printed in parts, each with the header. */
 const TABLE_ROWS = 1000;
 
-export interface Layout<Item> {
+interface Layout<Item> {
   /** In the plural. */
   noun: string;
   head: string[];

@@ -82,9 +82,7 @@ export class Cluster {
     return this.remote.send(
       {
         authorization: () => authorization(this.connection),
-        reload() {
-          for (const secret of [elasticApiKey, elasticUser, elasticPassword]) secret?.reload();
-        },
+        secrets: [elasticApiKey, elasticUser, elasticPassword],
         attempt: (header) => this.#attempt(call, header, signal),
         isUnauthorized: ({ status }) => status === 401,
         isTransient: retries,
@@ -165,7 +163,7 @@ export class Cluster {
   }
 
   #createClient(): Client {
-    const carry = this.#carry.bind(this);
+    const send = this.#sendForClient.bind(this);
     return new Client({
       node: this.location.url,
       Transport: this.location.kind === "opensearch" ? PlainTransport : Transport,
@@ -173,7 +171,7 @@ export class Cluster {
       Connection: class extends BaseConnection {
         // The overload for streamed replies, which we never ask for, leaves no other type that fits.
         override request(params: ConnectionRequestParams, { signal }: ConnectionRequestOptions): Promise<never> {
-          return carry(params, signal) as Promise<never>;
+          return send(params, signal) as Promise<never>;
         }
         override async close(): Promise<void> {}
       },
@@ -183,7 +181,7 @@ export class Cluster {
     });
   }
 
-  async #carry(params: ConnectionRequestParams, signal: AbortSignal | undefined): Promise<object> {
+  async #sendForClient(params: ConnectionRequestParams, signal: AbortSignal | undefined): Promise<object> {
     const { location, connection, Failure } = this;
     const { origin, pathname } = new URL(location.url);
     const { method, querystring = "" } = params;

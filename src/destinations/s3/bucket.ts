@@ -118,7 +118,7 @@ export class BucketClient {
       );
       for (const { Key } of page.Contents ?? []) if (Key) yield Key.slice(prefix.length);
       if (!page.IsTruncated) return;
-      if (!page.NextContinuationToken || page.NextContinuationToken === token) throw this.#stuck();
+      if (!page.NextContinuationToken || page.NextContinuationToken === token) throw this.#listingDoesNotAdvance();
       token = page.NextContinuationToken;
     }
   }
@@ -137,7 +137,8 @@ export class BucketClient {
         return s3.listObjectVersions(input, options).catch(unless(isUnknownCall));
       });
       const { IsTruncated, NextKeyMarker: next = "", NextVersionIdMarker: nextId } = page ?? {};
-      if (IsTruncated && (!next || (next === KeyMarker && nextId === VersionIdMarker))) throw this.#stuck();
+      if (IsTruncated && (!next || (next === KeyMarker && nextId === VersionIdMarker)))
+        throw this.#listingDoesNotAdvance();
       due = due.concat(this.#noncurrent(page).filter(isWanted));
       // The next page continues from a version of the last object, so that object's versions must stay until then.
       const mustWait = ({ path }: Version): boolean => IsTruncated === true && next.startsWith(prefix + path);
@@ -189,7 +190,7 @@ export class BucketClient {
     }
   }
 
-  #stuck(): Error {
+  #listingDoesNotAdvance(): Error {
     return new this.Failure(`The listing of ${this.name} does not advance. The store must support listing in pages.`);
   }
 

@@ -6,7 +6,7 @@ import { isObject } from "../../json.js";
 import { NetworkError, networkFailure, OversizeReplyError } from "../../net/errors.js";
 import { type ReplyHeaders, readHeader } from "../../net/headers.js";
 import { isRetryableStatus } from "../../net/retry.js";
-import { awsCredentials, carry, codeOf, statusOf } from "../aws.js";
+import { awsCredentials, codeOf, sendSdkRequest, statusOf } from "../aws.js";
 import type { Connection } from "../connection.js";
 import { MAX_OBJECT_BYTES } from "../entry.js";
 import { Remote } from "../remote.js";
@@ -58,7 +58,7 @@ const BY_CODE: (Diagnosis & { codes: RegExp })[] = [
 ];
 
 /** The region that a bucket turned out to be in, by its name, for every sink and store of a connection. */
-const trueRegions = new WeakMap<Connection, Map<string, string>>();
+const learntRegions = new WeakMap<Connection, Map<string, string>>();
 
 function addressing(): S3ClientConfig {
   const region = readVariable(process.env, "AWS_REGION") ?? readVariable(process.env, "AWS_DEFAULT_REGION");
@@ -98,13 +98,13 @@ export class Client {
       maxAttempts: 1,
       expectContinueHeader: false,
       requestHandler: {
-        handle: (request: Parameters<typeof carry>[1], { abortSignal }: { abortSignal?: unknown } = {}) =>
-          carry(this.#remote, request, abortSignal instanceof AbortSignal ? abortSignal : undefined),
+        handle: (request: Parameters<typeof sendSdkRequest>[1], { abortSignal }: { abortSignal?: unknown } = {}) =>
+          sendSdkRequest(this.#remote, request, abortSignal instanceof AbortSignal ? abortSignal : undefined),
       },
     };
     this.hasCustomEndpoint = this.#config.endpoint !== undefined;
-    this.#regions = trueRegions.get(connection) ?? new Map();
-    trueRegions.set(connection, this.#regions);
+    this.#regions = learntRegions.get(connection) ?? new Map();
+    learntRegions.set(connection, this.#regions);
   }
 
   /** The call may be repeated, so it must be safe to repeat. `path` is for the error. */
@@ -152,10 +152,8 @@ export class Client {
     }
     const { bucket } = this.location;
     if (this.#regions.get(bucket) !== region) {
-      this.connection.log.warn(
-        { bucket, region },
-        `The bucket is in ${region}, not ${asked}. Set AWS_REGION=${region}`,
-      );
+      const message = `The bucket is in ${region}, not ${asked}. Set AWS_REGION=${region}`;
+      this.connection.log.warn({ bucket, region }, message);
     }
     this.#regions.set(bucket, region);
     return true;

@@ -88,7 +88,7 @@ function probeName({ encryption }: BucketClient): string {
   return key ? `.check-${createHash("sha256").update(key).digest("hex").slice(0, 8)}` : ".check";
 }
 
-function unfit({ name }: BucketClient, verb: "ignores" | "refuses", header: string): UsageError {
+function lacksConditions({ name }: BucketClient, verb: "ignores" | "refuses", header: string): UsageError {
   return new UsageError(`${name} ${verb} conditional writes (${header}), ${NEEDS_CONDITIONS}.`);
 }
 
@@ -102,19 +102,19 @@ async function probeListing(bucket: BucketClient, folder: string, signal?: Abort
 async function probeCreation(bucket: BucketClient, folder: string, signal?: AbortSignal): Promise<string> {
   const path = folder + probeName(bucket);
   const create = (): Promise<unknown> => bucket.put(path, PROBE_TEXT, IF_NEW, signal);
-  if ((await create()) && (await create())) throw unfit(bucket, "ignores", "If-None-Match");
+  if ((await create()) && (await create())) throw lacksConditions(bucket, "ignores", "If-None-Match");
   const stored = await bucket.get(path, signal);
-  if (!stored) throw unfit(bucket, "refuses", "If-None-Match");
+  if (!stored) throw lacksConditions(bucket, "refuses", "If-None-Match");
   return stored.etag;
 }
 
 /** Proves that the probe is replaced at its ETag and at no other, and that deleting is allowed. */
 async function probeReplacement(bucket: BucketClient, etag: string): Promise<void> {
   const path = probeName(bucket);
-  if (await bucket.put(path, PROBE_TEXT, { IfMatch: WRONG_ETAG })) throw unfit(bucket, "ignores", "If-Match");
+  if (await bucket.put(path, PROBE_TEXT, { IfMatch: WRONG_ETAG })) throw lacksConditions(bucket, "ignores", "If-Match");
   // Under KMS each write has a new ETag, so another run's probe may have come between.
   if (!(await bucket.put(path, PROBE_TEXT, { IfMatch: etag })) && (await bucket.get(path))?.etag === etag) {
-    throw unfit(bucket, "refuses", "If-Match");
+    throw lacksConditions(bucket, "refuses", "If-Match");
   }
   await bucket.delete(ABSENT);
 }

@@ -85,7 +85,7 @@ export class Collector {
     return this.#remote.send(
       {
         authorization: () => authorization(this.#token),
-        reload: () => this.#token.reload(),
+        secrets: [this.#token],
         attempt,
         isUnauthorized: concernsToken,
         isTransient,

@@ -2,15 +2,35 @@ import { SinkError, UsageError } from "../../errors.js";
 import { isObject } from "../../json.js";
 import { backoffMs } from "../../runtime.js";
 import type { Connection } from "../connection.js";
-import { halves, type Placed } from "../entry.js";
-import type { Rejection, Sink } from "../sink.js";
+import { groupsOf, halves, joinBytes, type Placed } from "../entry.js";
+import type { Entry, Rejection, Sink } from "../sink.js";
 import { ACK_DISABLED, classifyReply, concernsData, INVALID_FORMAT, NO_ACK, refusal } from "./classify.js";
 import { Channel, Collector, type Headers } from "./collector.js";
-import { encodeEvents, probeBody, requestsOf } from "./encode.js";
 import type { SplunkLocation } from "./index.js";
 
 const MAX_ACK_WAIT_MS = 300_000;
 const MAX_POLL_INTERVAL_MS = 5000;
+// Splunk Cloud is reported to refuse bodies over about 5 MB, counted before compression.
+const MAX_REQUEST_BYTES = 1_000_000;
+
+/** A change is dated when it was seen, so that it shows up today. HEC takes no time before 1970. */
+function eventTime({ revision, timestamp, observedAt }: Entry): string {
+  return ((revision === 1 && timestamp >= 0 ? timestamp : observedAt) / 1000).toFixed(3);
+}
+
+/** An envelope without an event, which HEC examines and never indexes. */
+export function probeBody(index: string | undefined): string {
+  return JSON.stringify({ source: "breachpipe", sourcetype: "nordstellar:finding", index });
+}
+
+function requestsOf(entries: Entry[], index: string | undefined): Iterable<Placed[]> {
+  return groupsOf(entries, MAX_REQUEST_BYTES, `${probeBody(index)}"time":1234567890.123,,"event":\n`.length);
+}
+
+function encodeEvents(group: Placed[], index: string | undefined): Buffer {
+  const fixed = probeBody(index).slice(1, -1);
+  return joinBytes(group.flatMap(({ entry }) => [`{"time":${eventTime(entry)},${fixed},"event":`, entry.json, "}\n"]));
+}
 
 /** Events for Splunk's HTTP Event Collector, at least once. */
 export function openSplunkSink(location: SplunkLocation, connection: Connection): Sink {

@@ -380,7 +380,7 @@ describe("stopping", () => {
     const outcome = failure(get(1, stop.signal));
     await vi.waitFor(() => expect(paths()).toHaveLength(1), 20_000);
     stop.abort(reason);
-    client.abort();
+    void client.close();
     expect(await outcome).toBe(reason);
     expect(await failure(get())).toBeInstanceOf(StopError);
   });

@@ -189,11 +189,14 @@ describe("secrets", () => {
   test("a file is trimmed, and read again on demand", () => {
     const path = file(SAVED_AS["UTF-16"]("one\n"));
     const secret = readSecret({ BREACHPIPE_TOKEN_FILE: path, BREACHPIPE_TOKEN: "" }, "token");
-    expect([secret?.value(), secret?.reload()]).toEqual(["one", false]);
+    expect(secret?.value()).toBe("one");
     writeFileSync(path, "");
-    expect([secret?.reload(), secret?.value()]).toEqual([false, "one"]);
+    secret?.reload();
+    expect(secret?.value()).toBe("one");
     writeFileSync(path, "two\n");
-    expect([secret?.reload(), secret?.value(), JSON.stringify(secret)]).toEqual([true, "two", "{}"]);
+    expect(secret?.value()).toBe("one");
+    secret?.reload();
+    expect([secret?.value(), JSON.stringify(secret)]).toEqual(["two", "{}"]);
   });
 
   test.each([

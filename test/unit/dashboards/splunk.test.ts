@@ -2,7 +2,7 @@
 import { createRequire } from "node:module";
 import { Ajv } from "ajv";
 import { describe, expect, it } from "vitest";
-import { probeBody } from "../../../src/destinations/splunk/encode.js";
+import { probeBody } from "../../../src/destinations/splunk/sink.js";
 import { elasticRules, lensPanels, projectFile, splunkConf, studioDashboard } from "../../support/dashboards.js";
 import { NUMBERS, typeOf, typesFor, withBraces } from "./fields.js";
 
