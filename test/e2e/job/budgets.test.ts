@@ -23,8 +23,11 @@ it("runs finish a pending batch that is larger than their budget", async () => {
   expect((await complete("status")).projects).toMatchObject([{ pending_batches: 1, events: 0 }]);
 
   sandbox.resetCounts();
-  const results = await repeat(feed, `${backfill} --max-requests 30`, "budget", 6);
-  expect(results[0]).toMatchObject({ requests: 30, delivered: 29 });
+  const limited = `${backfill} --max-requests 30`;
+  expect(expectExit(await feed.run(limited), 69, "budget")).toMatchObject({ requests: 30, delivered: 28 });
+  // One listing, so that the batch cannot starve new findings.
+  expect(sandbox.counts).toMatchObject({ projects: 1, events: 1, detail: 28 });
+  await repeat(feed, limited, "budget", 5);
   await expectHolds(place, sandbox.summaries());
   expectPaidOnce(sandbox);
 });
