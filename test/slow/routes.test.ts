@@ -80,7 +80,7 @@ it("a routed feed that lost its state brings back no erased customer or person, 
   await expectHolds(place.within(kept), summaries);
 });
 
-it("a pinned feed serves its projects alone, whatever a later command selects or forgets", async () => {
+it("a pinned feed serves its projects alone, whatever a later command selects, and after a rebuilt state", async () => {
   const { sandbox, place, run, complete } = await openFeed({ projects: 3, events: 6 });
   const [ours, theirs] = sandbox.projects.map(({ id }) => id);
   await complete(`sync --project ${ours} --pin-projects`);
@@ -90,6 +90,8 @@ it("a pinned feed serves its projects alone, whatever a later command selects or
   for (const line of ["reconcile", "sync --pin-projects", "sync --accept-changes"]) {
     expect(expectExit(await run(`${line} --project ${theirs}`), 2, "configuration").message).toContain("pinned");
   }
+  await place.loseState();
+  for (const line of [`replay --source ${place.url}`, "sync"]) await complete(line);
   await expectHolds(place, sandbox.summaries(ours));
 
   await complete(`sync --project ${ours} --project ${theirs} --pin-projects --accept-changes`);

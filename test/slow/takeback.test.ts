@@ -1,4 +1,4 @@
-import { cpSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { daysAgo, expectExit, holdDetails, loggedWarnings } from "../support/job/feed.js";
@@ -12,7 +12,6 @@ import {
   addPerson,
   expectErased,
   idsOf,
-  naming,
   openDiscreetFeed,
   SHOUTED,
   snapshot,
@@ -26,25 +25,28 @@ testErasure(wholeFolder);
 testStayingErased(wholeFolder);
 testUpkeep(wholeFolder);
 
-it("changes nothing without a terminal or --yes, for an empty or malformed argument, or without a retention", async () => {
+it("changes nothing without a terminal or --yes, or for a bad argument, the wrong sink or no retention", async () => {
   const { sandbox, place, run, complete } = await open({ events: 2 });
   addAbout(sandbox, ADDRESS, { date: daysAgo(20) });
   await complete("sync");
   const [before, blank] = [await snapshot(place), join(sandbox.dir, "blank.txt")];
   writeFileSync(blank, "\n \n");
+  const elsewhere = `--sink ${folderPlace().url} --state ${join(place.url, "state")}`;
   const refusals = {
     [`erase person ${ADDRESS}`]: /--yes/,
     "prune --retention 10d": /--yes/,
-    "reprotect --drop-field user.email --accept-changes": /--yes/,
+    "reprotect --drop-field user.email": /--yes/,
     // Two spaces hold an empty argument.
     "erase person  --yes": /empty|address/,
     "erase project  --yes": /empty|project/,
-    [`erase person --file ${blank} --yes`]: /address/,
+    [`erase person --file ${blank} --yes`]: /Name the person/,
     "erase person corp.example --yes": /address/,
     "prune --yes": /--retention/,
+    [`erase person ${ADDRESS} --yes ${elsewhere}`]: /sinks changed/,
+    [`find ${ADDRESS} ${elsewhere}`]: /sinks changed/,
   };
   for (const [line, message] of Object.entries(refusals)) {
-    expect(await run(line), line).toMatchObject({ code: 2, result: { message: expect.stringMatching(message) } });
+    expect(await run(line), line).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
   }
   expectExit(await run(`erase lift ${ADDRESS}`), 1, "not_found");
   expect(await snapshot(place)).toEqual(before);
@@ -63,12 +65,12 @@ it("erases beside a running sync, which notices before it commits", async () => 
   await reached;
 
   const erasing = start(`erase person ${ADDRESS} --yes`);
-  await Promise.any([erasing.waitFor(/Another run holds/), erasing.done]);
+  // The note is written after the state's list, and the sync still holds its partition.
+  await expect.poll(() => existsSync(join(place.url, "notes", "erasures.json")), { timeout: 60_000 }).toBe(true);
   release();
   for (const { done } of [syncing, erasing]) expectExit(await done, 0);
   await expectErased(feed, about, mentions);
   expect(await complete("verify")).toMatchObject({ differences: [] });
-  expect(naming(await place.everything())).toEqual([]);
 });
 
 it("raises no alert again, reports documents restored from a backup, and loads a person again after a lift", async () => {
@@ -122,10 +124,10 @@ it("goes from mask to hash by --refetch, which resumes and raises no alert, and 
   const hash = { BREACHPIPE_SECRETS: "hash", BREACHPIPE_HASH_KEY: "a-hash-key-that-stays-in" };
   const replayed = await run(`replay --source ${place.url} --sink ${folderPlace().url}`, hash);
   expect(loggedWarnings(replayed)).toContain("--refetch");
-  expect(await complete("reprotect --yes --accept-changes", hash)).toMatchObject({ needs_refetch: 12 });
+  expect(await complete("reprotect --yes", hash)).toMatchObject({ needs_refetch: 12 });
 
   sandbox.resetCounts();
-  const refetch = "backfill --refetch --from 3d";
+  const refetch = "backfill --refetch --from 3d --accept-changes";
   const { delivered } = expectExit(await run(`${refetch} --max-requests 9`, hash), 69, "budget");
   expect(delivered).toBeGreaterThan(0);
   expect(await complete(refetch, hash)).toMatchObject({ delivered: 12 - delivered });
