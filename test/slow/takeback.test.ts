@@ -4,7 +4,7 @@ import { expect, it } from "vitest";
 import { daysAgo, expectExit, holdDetails, loggedWarnings } from "../support/job/feed.js";
 import { folderPlace } from "../support/job/places.js";
 import { splunkPlace } from "../support/job/splunk-place.js";
-import { testErasure, testStayingErased } from "../support/takeback/erasure.js";
+import { testErasure, testLifting, testStayingErased } from "../support/takeback/erasure.js";
 import {
   ADDRESS,
   addAbout,
@@ -22,6 +22,7 @@ import { testUpkeep } from "../support/takeback/upkeep.js";
 const open = (options) => openDiscreetFeed(options, wholeFolder);
 
 testErasure(wholeFolder);
+testLifting(wholeFolder);
 testStayingErased(wholeFolder);
 testUpkeep(wholeFolder);
 

@@ -60,7 +60,10 @@ export function testErasure(makePlace) {
     for (const neighbour of NEIGHBOURS) expect(post).toContain(neighbour);
     expect(await complete("verify", NO_API)).toMatchObject({ differences: [] });
   });
+}
 
+/** An index refuses a deleted id for a while, which a lift must get past. */
+export function testLifting(makePlace) {
   it("erases an event and a project, lists them, and loads the event again after a lift", async () => {
     const feed = await openDiscreetFeed({ events: 6, from: daysAgo(40) }, makePlace);
     const { sandbox, place, run, complete } = feed;
