@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { DAY_MS } from "../dist/time.js";
 import { podNodeOptions } from "../test/support/job/large-logs.js";
+import { erasures } from "./erase.js";
 import { race, withService } from "./harness.js";
 import { withServers } from "./servers.js";
 
@@ -143,13 +144,17 @@ function largeDetails(count, megabytes) {
 
 async function memory() {
   const small = await withService(history(100_000, 365), ({ backfill }) => backfill());
-  const large = await withService(history(1_000_000, 365), ({ backfill }) => backfill());
-  return {
+  const [large, erased] = await withService(history(1_000_000, 365), async ({ backfill, newFolder, run }) => {
+    const sink = await newFolder();
+    return [await backfill(sink), await erasures(run, sink, 1_000_000)];
+  });
+  const loading = {
     title: "Peak memory, 100,000 and 1,000,000 events",
     goal: "300 MB, and within 1.3 times",
     result: `${number(small.peakMb)} and ${number(large.peakMb)} MB`,
     met: Math.max(small.peakMb, large.peakMb) <= 300 && large.peakMb <= 1.3 * small.peakMb,
   };
+  return [loading, ...erased];
 }
 
 async function oneSecond() {

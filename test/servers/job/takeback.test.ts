@@ -19,5 +19,6 @@ describe.skipIf(!s3Endpoint)("in a versioned bucket of MinIO", () => {
 });
 
 describe.skipIf(!openSearchUrl)("in OpenSearch", () => {
-  for (const test of [testRoutes, testErasure, testLifting, testStayingErased, testUpkeep, testMissingRight]) test(wholeIndex);
+  for (const test of [testRoutes, testErasure, testLifting, testStayingErased, testUpkeep, testMissingRight])
+    test(wholeIndex);
 });
