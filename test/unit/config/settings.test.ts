@@ -11,7 +11,6 @@ import { readConfigFile } from "../../../src/config/file.js";
 import { readNetwork } from "../../../src/config/network.js";
 import { nearMisses, rangeOf, readVariables } from "../../../src/config/settings.js";
 import { MAX_TEXT_FILE_BYTES, readTextFile } from "../../../src/config/text-file.js";
-import { DEFAULT_TUNING } from "../../../src/pipeline/job.js";
 import { tempFolder } from "../../support/cli.js";
 
 function file(content: string | Buffer) {
@@ -33,10 +32,15 @@ const SAVED_AS = {
   "big-endian UTF-16 without a BOM": (text: string) => Buffer.from(text, "utf16le").swap16(),
 };
 
-test("the defaults are the library's", () => {
-  const { lookback, pageSize, maxWindow, batchSize, maxFailed, leaseTtl } = readSettings("sync", []);
-  const tuning = { lookbackMs: lookback, pageSize, maxWindowMs: maxWindow, batchSize, maxFailed, leaseTtlMs: leaseTtl };
-  expect(tuning).toEqual(DEFAULT_TUNING);
+test("the job's defaults, which the library reads from the same rows", () => {
+  expect(readSettings("sync", [])).toMatchObject({
+    lookback: 3 * 86_400_000,
+    pageSize: 100,
+    maxWindow: Number.POSITIVE_INFINITY,
+    batchSize: 5000,
+    maxFailed: 100,
+    leaseTtl: 60_000,
+  });
 });
 
 describe("variables", () => {
