@@ -28,6 +28,8 @@ export interface EraseResult extends TakeBackResult {
   /** The positions, from 1, of the arguments that matched nothing. They are kept out from now on all the same. */
   unmatched: number[];
   sinks: string[];
+  /** For `erase project`. */
+  projects?: Project[];
 }
 
 /** The values as they are hashed. A wrong one is not echoed, since it may be an address. */
@@ -130,7 +132,15 @@ export async function erase(job: SinkJob, kind: Kind, given: string[]): Promise<
   const advice = kind === "person" ? "Put the address in the place of ADDRESS." : "";
   const unmatched = hashes.flatMap((hash, index) => (matched.has(hash) ? [] : index + 1));
   const sinks = job.sinks.map(({ name }) => name);
-  return { ...(await takeBack.finish(terms, advice)), kind, erased_at: iso(now), ...counts, unmatched, sinks };
+  return {
+    ...(await takeBack.finish(terms, advice)),
+    kind,
+    erased_at: iso(now),
+    ...counts,
+    unmatched,
+    sinks,
+    ...(kind === "project" && { projects: takeBack.projects }),
+  };
 }
 
 /** Counts what an index holds and no archive did, and marks its rows, or `verify` would take it for missing. */

@@ -15,6 +15,8 @@ function matching(projects: Project[], idOrName: string): Project[] | undefined 
     projects.filter(({ id }) => id === wanted),
     projects.filter(({ name }) => name === idOrName),
     projects.filter(({ name }) => name.trim().toLowerCase() === wanted),
+    // The short id that `status` shows.
+    projects.filter(({ id }) => id.slice(0, 8) === wanted),
   ].find((found) => found.length > 0);
 }
 

@@ -6,7 +6,7 @@ import { parseJson } from "../json.js";
 import { NEVER } from "../signals.js";
 import type { Checkpoint, Intent, Item } from "../state/checkpoint.js";
 import { spanOf } from "../state/intervals.js";
-import { batchPrefix } from "../state/partition.js";
+import { batchPrefix, NO_DATE } from "../state/partition.js";
 import type { PartitionState } from "../state/partition-state.js";
 import { dateOf, type LedgerRow, type Refused, stampKey, summaryKey } from "../state/row.js";
 import { type State, uniqueName } from "../state/value.js";
@@ -233,10 +233,19 @@ export class PartitionWriter {
 
     const byKey = new Map(entries.map((entry) => [stampKey(entry, this.#month), entry]));
     const arrived: Item[] = [];
+    const unwritten = items.filter(({ summary }) => !byKey.has(summaryKey(summary)));
+    const find = await this.stored.ledger.lookup(spanOf(unwritten.map(({ summary }) => summary.dateAdded ?? NO_DATE)));
     const rows = items.map((item) => {
       const entry = byKey.get(summaryKey(item.summary));
       if (entry && !refusals.has(entry)) arrived.push(item);
       if (entry) return this.#rowAfter({ item, entry }, key, refusals);
+      // A replay may have given this revision's number to an archived document since.
+      const row = find(summaryKey(item.summary));
+      if (row?.revision === item.revision && (row.status === "delivered" || row.refused)) {
+        return row.fingerprint === item.fingerprint
+          ? row
+          : pendingRow({ ...item, revision: row.revision + 1, exposed: false });
+      }
       const refused = { sinks: targets.map(({ id }) => id), batch: key, observedAt: item.observedAt };
       return done.length > 0 ? { ...pendingRow(item), refused } : pendingRow(item);
     });

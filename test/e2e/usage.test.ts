@@ -205,7 +205,9 @@ describe("operating", () => {
     const { online, offline } = await feed();
     expect(await offline("status --max-lag 1h --json")).toMatchObject({ code: 1, result: { reason: "lag" } });
     await online("sync");
-    const fresh = await offline("status --max-lag 1h");
+    const brief = (await offline("status")).stdout.split("\n").filter((line) => /^[\da-f]{8} +10 /.test(line));
+    expect(brief).toHaveLength(2);
+    const fresh = await offline("status --max-lag 1h --timeline");
     expect([fresh.code, fresh.stdout]).toEqual([0, expect.stringMatching(/█+▒+ +10 events.*sync .* complete +20/s)]);
     await expect.poll(async () => (await offline("status --max-lag 1s")).code, { timeout: 60_000 }).toBe(1);
   });
@@ -216,7 +218,9 @@ describe("operating", () => {
     sandbox.set({ failingEvents: [first, second, third], failingStatus: 404 });
     await online("sync");
     sandbox.set({ failingEvents: [] });
-    expect((await offline("failures list")).stdout).toMatch(new RegExp(`^${first} .*404`, "m"));
+    expect((await offline("failures list")).stdout).toMatch(
+      new RegExp(`^${first}  \\w.*\\n.*1 attempt.*\\n.*404`, "m"),
+    );
     expect(await online(`failures retry ${first} --json`)).toMatchObject({ code: 0, result: { delivered: 1 } });
     expect(await offline("failures drop")).toMatchObject({ code: 2 });
     const dropped = await offline(`failures drop ${first} ${second.toUpperCase()} --json`);

@@ -49,8 +49,16 @@ test("its objects have only the documented members", async () => {
   const { client, job } = await setup();
   expect(Object.keys(client)).toEqual(["projects", "events", "detail", "setResolved", "close"]);
   expect(Object.keys(createNormalizer())).toEqual(["normalize"]);
-  const counts = { delivered: 12, updated: 0, unchanged: 0, failed: 0, requests: expect.any(Number) };
-  expect(await sync(job)).toStrictEqual({ status: "complete", ...counts });
+  const counts = {
+    delivered: 12,
+    updated: 0,
+    unchanged: 0,
+    filtered: 0,
+    suppressed: 0,
+    failed: 0,
+    requests: expect.any(Number),
+  };
+  expect(await sync(job)).toStrictEqual({ status: "complete", ...counts, warnings: [] });
 });
 
 describe("the client", () => {

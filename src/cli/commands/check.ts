@@ -45,6 +45,7 @@ interface Found {
   warnings: string[];
 }
 
+const INDENT = " ".repeat("skipped  configuration  ".length);
 const COLOURS = { ok: "green", failed: "red", skipped: "grey" } as const;
 
 export const run: Run = async (context) => {
@@ -102,7 +103,10 @@ function describe({ check, location, status, message }: Check): string {
   // An error names its location itself.
   const isNamed = location === undefined || (status === "failed" && message.includes(location));
   const text = plain(isNamed ? message : `${location}: ${message}`);
-  return `${paint(COLOURS[status], status.padEnd(7))}  ${check.padEnd(13)}  ${text}`;
+  // Wrapped between words, under its own start. A pipe has no width.
+  const room = process.stdout.columns - INDENT.length;
+  const lines = room > 0 ? (text.match(new RegExp(`\\S.{0,${room - 1}}(?= |$)|\\S+`, "g")) ?? []) : [text];
+  return `${paint(COLOURS[status], status.padEnd(7))}  ${check.padEnd(13)}  ${lines.join(`\n${INDENT}`)}`;
 }
 
 async function checkConfiguration(context: Context, { warnings }: Found): Promise<string> {

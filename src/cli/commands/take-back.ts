@@ -6,6 +6,7 @@ import { prune as pruneAll } from "../../operations/prune.js";
 import { reprotect as reprotectAll } from "../../operations/reprotect.js";
 import type { TakeBackResult } from "../../operations/take-back.js";
 import type { SinkJob } from "../../partition/job.js";
+import { describeProject } from "../../partition/projects.js";
 import type { Outcome } from "../../result.js";
 import type { Run } from "../commands.js";
 import type { Context } from "../context.js";
@@ -67,9 +68,10 @@ const eraseKind =
         context.runtime.log.warn({ unmatched }, describeUnmatched(unmatched, values));
       return result;
     };
-    return askThenDo(context, erase, ({ dry_run, removed, redacted, unmatched, sinks }) => [
+    return askThenDo(context, erase, ({ dry_run, removed, redacted, unmatched, sinks, projects }) => [
       `${dry_run ? "Would remove" : "Removed"} ${count(removed, "finding")}${kind === "person" ? `, and ${dry_run ? "replace" : "replaced"} the address in ${redacted} more` : ""}.`,
-      `${kind === "project" ? "In" : "In all projects, whatever --project selects, in"} ${sinks.join(", ")}`,
+      `Projects: ${projects?.map(describeProject).join(", ") ?? "all, whatever --project selects"}`,
+      `Sinks: ${sinks.join(", ")}`,
       ...(unmatched.length > 0 ? [describeUnmatched(unmatched, values)] : []),
     ]);
   };

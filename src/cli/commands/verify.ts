@@ -33,13 +33,16 @@ function describe(result: VerifyResult): string {
   const { status, checked, repaired, requests, differences, queued, owed } = result;
   const found = DIFFERENCES.filter((kind) => result[kind] > 0).map((kind) => `${number(result[kind])} ${kind}`);
   const total = DIFFERENCES.reduce((sum, kind) => sum + result[kind], 0);
-  const rows = differences
-    .slice(0, MAX_SHOWN)
-    .map(({ kind, sink, month, id, batch, revision }) => [kind, id ?? batch, revision, month, sink]);
+  const shown = differences.slice(0, MAX_SHOWN);
+  const tables = [...new Set(shown.map(({ sink }) => sink))].map((name) => {
+    const own = shown.filter(({ sink }) => sink === name);
+    const rows = own.map(({ kind, month, id, batch, revision }) => [kind, month, revision, id ?? batch]);
+    return `In ${plain(name)}:\n${table(["difference", "month", "revision", "event or batch"], rows)}`;
+  });
   const verdict = found.join(", ") || (status === "complete" ? "no differences" : "it did not finish");
   const lines = [
-    rows.length > 0 && table(["difference", "event or batch", "revision", "month", "sink"], rows, { last: "cut" }),
-    total > rows.length && `For the other ${number(total - rows.length)}, pass --json.`,
+    ...tables,
+    total > shown.length && `For the other ${number(total - shown.length)}, pass --json.`,
     repaired > 0 && `Repaired ${count(repaired, "document")}, with ${count(requests, "request")}.`,
     `Checked ${count(checked, "event")}: ${verdict}.`,
     queued > 0 && `Not looked for: ${count(queued, "item")} in the failure queue. See: breachpipe failures list`,

@@ -12,6 +12,7 @@ export function duration(ms: number): string {
   const seconds = Math.round(ms / 1000);
   const minutes = Math.floor(seconds / 60);
   const hours = Math.floor(minutes / 60);
-  if (hours === 0) return `${minutes}m ${seconds % 60}s`;
-  return hours < 24 ? `${hours}h ${minutes % 60}m` : `${Math.floor(hours / 24)}d ${hours % 24}h`;
+  const rest = (value: number, unit: string): string => (value > 0 ? ` ${value}${unit}` : "");
+  if (hours === 0) return `${minutes}m${rest(seconds % 60, "s")}`;
+  return hours < 24 ? `${hours}h${rest(minutes % 60, "m")}` : `${Math.floor(hours / 24)}d${rest(hours % 24, "h")}`;
 }

@@ -78,7 +78,7 @@ test("a long table keeps its rows, and one width", () => {
 });
 
 test("durations show their two largest units", () => {
-  expect([1234, 59_990, 3_660_000, 273_600_000].map(duration)).toEqual(["1.2s", "1m 0s", "1h 1m", "3d 4h"]);
+  expect([1234, 59_990, 3_660_000, 273_600_000].map(duration)).toEqual(["1.2s", "1m", "1h 1m", "3d 4h"]);
 });
 
 test("a summary gives the counts that are not zero", () => {

@@ -105,6 +105,9 @@ it("takes a project by id or name, and refuses an unknown one", async () => {
   const [first, , third] = world.service.projects;
   const idsOf = ({ projects }) => projects.map(({ id }) => id);
   expect(idsOf(await world.run(syncMonth, { projects: ["project 1", third.toUpperCase()] }))).toEqual([first, third]);
+  expect(await world.run(syncMonth, { projects: [first.slice(0, 8)] })).toMatchObject({
+    message: expect.stringContaining("Several projects"),
+  });
   expect(idsOf(await world.run(syncMonth, { excludeProjects: ["Project 2"] }))).toEqual([first, third]);
   expect(await world.run(syncMonth, { projects: ["Projekt"] })).toMatchObject({
     reason: "configuration",
