@@ -202,6 +202,7 @@ const DIRECT = COMMANDS.map(({ name }) => name).filter((name) => /^(projects|eve
 test.each(DIRECT)("`%s --help` has examples, and no option of the job", async (name) => {
   const { code, stdout } = await runCli([...name.split(" "), "--help"]);
   expect([code, stdout]).toEqual([0, expect.stringContaining(`Examples:\n  breachpipe ${name}`)]);
-  expect(stdout).not.toContain("--sink");
+  // Only a change that can be delivered concerns the sinks.
+  expect(stdout.includes("--sink")).toBe(/resolve|reopen/.test(name));
   expect(stdout).toContain(/^(projects|events)/.test(name) ? "set BREACHPIPE_TOKEN" : "set BREACHPIPE_ADMIN_USER");
 });
