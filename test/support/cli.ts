@@ -8,6 +8,9 @@ import { isObject, type JsonObject, parseJson } from "../../src/json.js";
 
 const BIN = fileURLToPath(new URL("../../dist/cli/bin.js", import.meta.url));
 
+// From Node 22 on, this shortens each of the thousands of starts.
+const NODE_COMPILE_CACHE = fileURLToPath(new URL("../../node_modules/.cache/node", import.meta.url));
+
 interface CliOptions {
   /** All that the process sees, beside PATH and a HOME. */
   env?: Record<string, string | undefined>;
@@ -65,7 +68,7 @@ export function startCli(args: string[], options: CliOptions = {}): RunningCli {
   const [program, ...words] = [...launcher, process.execPath, BIN, ...args];
   const child = spawn(program, words, {
     cwd,
-    env: { PATH: process.env.PATH, HOME: cwd, AWS_EC2_METADATA_DISABLED: "true", ...env },
+    env: { PATH: process.env.PATH, HOME: cwd, AWS_EC2_METADATA_DISABLED: "true", NODE_COMPILE_CACHE, ...env },
   });
   children.add(child);
   const text = { stdout: "", stderr: "" };
