@@ -1,7 +1,7 @@
 import { type Counts, noCounts, type Progress, type ProjectResult } from "../result.js";
 import type { Log } from "../runtime.js";
 import type { Item } from "../state/checkpoint.js";
-import type { LedgerRow } from "../state/row.js";
+import { type LedgerRow, rowKey } from "../state/row.js";
 import type { Project } from "./job.js";
 
 const MAX_WARNINGS = 100;
@@ -15,6 +15,8 @@ export class Tally implements Progress {
   partitionsDone = 0;
   /** Items on their first attempt, by how it ended. */
   readonly firstAttempts = { delivered: 0, failed: 0 };
+  /** The row keys of the items that this run has queued or retried. It tries none of them again. */
+  readonly tried = new Set<string>();
   /** What a dry run found to do. */
   readonly planned = { documents: 0, details: 0 };
 
@@ -47,6 +49,7 @@ export class Tally implements Progress {
     const about = { project: project.id, project_name: project.name, event: id, type: summary?.type };
     this.log.warn({ ...about, attempts, status, instance }, `Skipped and queued: ${reason}`);
     this.add(project, "failed");
+    this.tried.add(rowKey(row));
     if (attempts === 1) this.firstAttempts.failed++;
     return row;
   }

@@ -10,7 +10,7 @@ import { failedRow } from "../partition/rows.js";
 import type { Tally } from "../partition/tally.js";
 import type { Document } from "../partition/writer.js";
 import type { Item } from "../state/checkpoint.js";
-import { type LedgerRow, summaryKey } from "../state/row.js";
+import type { LedgerRow } from "../state/row.js";
 import type { Job } from "./job.js";
 import type { Reservation } from "./memory.js";
 
@@ -30,8 +30,6 @@ export function tooManyFailures({ firstAttempts }: Tally, maxFailed: number): Br
 
 /** Fetches details, judges them, and makes the documents. */
 export class Enricher {
-  /** The row keys of the items that this run has queued or retried. It tries none of them again. */
-  readonly tried = new Set<string>();
   #unusableInARow = 0;
 
   constructor(
@@ -66,7 +64,6 @@ export class Enricher {
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       if (item.attempts === 0 && [undefined, 200, 502, 503, 504].includes(error.status)) this.#unusableInARow++;
-      this.tried.add(summaryKey(summary));
       return this.tally.queued(project, failedRow(item, error.message, this.now()), error.instance);
     }
   }

@@ -1,4 +1,5 @@
 import { isDue, itemOfRow } from "../partition/rows.js";
+import type { Tally } from "../partition/tally.js";
 import type { PartitionWriter } from "../partition/writer.js";
 import type { Segment } from "../state/checkpoint.js";
 import { overlaps } from "../state/intervals.js";
@@ -26,19 +27,17 @@ export function dueSegments(stored: PartitionState, { picks }: Retry, times: Tim
 export async function* dueRows(
   stored: PartitionState,
   retry: Retry,
-  { times, enricher }: { times: Times; enricher: Pick<Enricher, "tried"> },
+  { times, tally }: { times: Times; tally: Tally },
 ): AsyncGenerator<LedgerRow[]> {
   const { picks = (row) => row.status !== "parked" && isDue(row.retryAt ?? 0, times.startedAt), allowance } = retry;
   for (const span of dueSegments(stored, retry, times)) {
     const rows = await stored.ledger.rows((segment) => segment.queue !== undefined && overlaps(segment, span));
     const due = rows
-      .filter(
-        (row) => row.summary && row.date >= floorOf(stored, times) && picks(row) && !enricher.tried.has(rowKey(row)),
-      )
+      .filter((row) => row.summary && row.date >= floorOf(stored, times) && picks(row) && !tally.tried.has(rowKey(row)))
       .sort((a, b) => (a.attempts ?? 0) - (b.attempts ?? 0))
       .slice(0, allowance.items);
     allowance.items -= due.length;
-    for (const row of due) enricher.tried.add(rowKey(row));
+    for (const row of due) tally.tried.add(rowKey(row));
     yield due;
   }
 }

@@ -49,6 +49,13 @@ it.skipIf(single)(`keeps the guarantees in ${runs} random histories`, { timeout:
   expect(expected.filter((kind) => !occurred[kind])).toEqual([]);
 });
 
+/** Histories that reach a case which is too rare for the default number of runs. */
+const RARE = { "a sink refuses a document in a month with an open batch": 488, "an only copy is lost": 384 };
+
+it.skipIf(single).each(Object.entries(RARE))("keeps the guarantees when %s", async (_, seed) => {
+  expect((await play(scenarioOf(seed))).violation).toBeUndefined();
+});
+
 it.runIf(single)(`keeps the guarantees in history ${single}`, { timeout: 600_000 }, async () => {
   let scenario = scenarioOf(Number(single));
   const failed = (await play(scenario)).violation;

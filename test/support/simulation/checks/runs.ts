@@ -254,7 +254,8 @@ async function theWorstComesFirst(history: History, run: Run) {
   // The projects, two months of lookback in each, and every page twice.
   const recent = all.filter(({ event }) => event.date > before.at - LOOKBACK_MS - MARGIN_MS);
   const listingCost = 1 + 2 * world.service.projects.length + 2 * Math.floor(recent.length / (scenario.pageSize - 1));
-  const sawAll = recent.every(({ event }) => pagesOf(history, run).some(({ ids }) => ids.includes(event.id)));
+  const wasListed = ({ event }: Life) => pagesOf(history, run).some(({ ids }) => ids.includes(event.id));
+  const sawAll = recent.every(wasListed);
   const isSettled = await before.isSettled();
   if (!sawAll && !(isSettled && step.budget >= listingCost)) return;
 
@@ -276,7 +277,8 @@ async function theWorstComesFirst(history: History, run: Run) {
       () => `${missed} and fetched ${short(life.event.id)}`,
     );
   }
-  const rivals = recent.filter((life) => urgency(life) >= urgency(worst));
+  // The pages of the lookback may also hold older events, which compete by the same rule.
+  const rivals = all.filter((life) => (recent.includes(life) || wasListed(life)) && urgency(life) >= urgency(worst));
   const wasAffordable = isSettled && step.budget >= 2 * listingCost + rivals.length;
   demand(!wasAffordable, "The worst did not come first", () => `${missed}, which it could afford`);
 }

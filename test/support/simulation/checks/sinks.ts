@@ -45,6 +45,8 @@ function nothingIsDoubled(history: History) {
   );
 }
 
+const isSameState = (a, b) => a.id === b.id && a.revision === b.revision && a.fingerprint === b.fingerprint;
+
 /** Revisions are numbered from 1, and show states that the event had, in the order in which it had them. */
 function revisionsFollowTheEvent(history: History) {
   const { world, lives, foreign, lost } = history;
@@ -52,7 +54,16 @@ function revisionsFollowTheEvent(history: History) {
   for (const [id, writes] of groupBy(world.writes, ({ entry }) => entry.id)) {
     if (foreign.has(id) || isUnwanted(history, lives.get(id))) continue;
     const { states } = lives.get(id);
-    const entries = writes.map(({ entry }) => entry).sort((a, b) => a.revision - b.revision);
+    // A revision whose only copy was deleted before the job heard of it has left no trace, and its number is free.
+    const leftNoTrace = ({ sink, entry }) =>
+      lost.has(id) &&
+      isArchive(sink) &&
+      !world.archived(sink).some((kept) => isSameState(kept, entry)) &&
+      writes.every((other) => other.sink === sink || !isSameState(other.entry, entry));
+    const entries = writes
+      .filter((write) => !leftNoTrace(write))
+      .map(({ entry }) => entry)
+      .sort((a, b) => a.revision - b.revision);
     const story = () =>
       `${short(id)} was ${states.map(({ version }) => `v${version}`)} and was written as ` +
       [...new Set(entries.map((entry) => `${entry.revision}=v${versionOf(entry)}`))];
