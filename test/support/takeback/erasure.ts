@@ -70,6 +70,7 @@ export function testLifting(makePlace) {
     const [kept, project] = sandbox.projects;
     const [event] = sandbox.summaries(kept.id);
     await complete(SYNC);
+    await place.rememberDeletions?.();
     const file = join(sandbox.dir, "ids.txt");
     writeFileSync(file, `${crypto.randomUUID()}\n${event.id.toUpperCase()}\n`);
     const erased = await run(`erase event --file ${file} --yes`, NO_API);

@@ -73,6 +73,8 @@ export function wholeIndex() {
     everything: async () => [...(await place.stateTexts()), ...(await place.documents()).map((d) => JSON.stringify(d))],
     within,
     replacing: [1, "before .*ledger"],
+    /** Longer than the default minute, which a slow machine would outlast. */
+    rememberDeletions: () => rest("PUT", `/${place.index}/_settings`, { "index.gc_deletes": "1h" }),
     withoutDelete: async () => ({
       BREACHPIPE_SINK: `opensearch+${await proxyBefore(openSearchUrl, refuse)}/${place.index}`,
     }),
