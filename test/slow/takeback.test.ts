@@ -99,6 +99,8 @@ it("raises no alert again, reports documents restored from a backup, and loads a
   expect(await complete("reconcile")).toMatchObject({ delivered: 3 });
   const back = (await place.documents()).filter(({ event }) => idsOf(about).includes(event.id));
   expect(back.map(({ event }) => event.kind)).toEqual(["event", "event", "event"]);
+  await complete("backfill --refetch --from 41d");
+  expect(idsOf((await run(`find ${ADDRESS}`)).lines)).toEqual(idsOf([...about, ...mentions]));
 });
 
 it("names Splunk as not done, with the search that does it", async () => {

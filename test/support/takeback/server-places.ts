@@ -62,10 +62,11 @@ export function wholeIndex() {
     };
     return { url: `${place.url}-${name}`, isArchive: false, documents };
   };
-  const forbidden = { status: 403, error: { type: "security_exception" } };
+  // A user who may index passes as a bulk request, and is refused item by item.
+  const forbidden = { errors: true, items: [{ delete: { status: 403, error: { type: "security_exception" } } }] };
   const refuse = ({ url, body }) =>
     url.startsWith(`/${place.index}/_bulk`) && gunzipSync(body).toString().startsWith('{"delete"')
-      ? { status: 403, headers: { "content-type": "application/json" }, body: JSON.stringify(forbidden) }
+      ? { status: 200, headers: { "content-type": "application/json" }, body: JSON.stringify(forbidden) }
       : undefined;
 
   return {
