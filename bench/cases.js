@@ -27,7 +27,7 @@ function near() {
   return withService(history(20_000, 90), async ({ backfill, baseline }) => {
     // The sandbox's own code is cold at first.
     await baseline();
-    return againstBaseline("No latency, 20,000 events", ...(await race([backfill, baseline])), 0.6);
+    return againstBaseline("No latency, 20,000 events", ...(await race([backfill, baseline])), 0.4);
   });
 }
 
