@@ -3,14 +3,13 @@ import { readNetwork } from "../config/network.js";
 import { fixedSecret, type Secret } from "../config/secret.js";
 import { UsageError } from "../errors.js";
 import { eventType } from "../findings/event-types.js";
-import type { Summary } from "../findings/summary.js";
 import { browse } from "../operations/browse.js";
 import { silentLog, systemRuntime } from "../runtime.js";
 import { NEVER } from "../signals.js";
-import { iso } from "../time.js";
 import { guid, misuse, option, rangeOf, refuseUnknown } from "./arguments.js";
+import { toEventSummary } from "./event-summary.js";
 import { clients } from "./internals.js";
-import type { Client, ClientOptions, EventSummary } from "./types.js";
+import type { Client, ClientOptions } from "./types.js";
 
 function authOf(auth: Partial<Record<"token" | "apiKey" | "user" | "password", string>> = {}): api.Auth {
   const secret = (text: unknown): Secret | undefined =>
@@ -84,21 +83,4 @@ export function createClient(options: ClientOptions): Client {
     close: () => source.close(),
   };
   return clients.attach(client, { ...shared, source });
-}
-
-/** A summary under the service's own field names. */
-export function toEventSummary(summary: Summary): EventSummary {
-  const { id, projectId, type, module, riskLevel, isResolved, dateAdded, asset, tags, extra } = summary;
-  return {
-    id,
-    project_id: projectId,
-    type,
-    module,
-    risk_level: riskLevel,
-    is_resolved: isResolved,
-    date_added: dateAdded === null ? null : iso(dateAdded),
-    asset,
-    tags,
-    ...extra,
-  };
 }

@@ -122,7 +122,9 @@ test("a closed pipe does not stop the changes", async () => {
   const { ids, start, resolved } = await setup(60);
   const { child, done } = start(`events resolve ${ids.join(" ")}`);
   child.stdout.destroy();
-  expect(await done).toMatchObject({ code: 0, stderr: "" });
+  const { code, stderr } = await done;
+  expect(code).toBe(0);
+  expect(JSON.parse(stderr)).toMatchObject({ level: "info", msg: expect.stringContaining("pass --deliver") });
   expect(resolved()).toEqual(ids);
 });
 

@@ -5,7 +5,7 @@ import { findingType } from "../../config/values.js";
 import { UsageError } from "../../errors.js";
 import { isGuid } from "../../findings/summary.js";
 import { objectOf } from "../../findings/values.js";
-import { toEventSummary } from "../../library/client.js";
+import { toEventSummary } from "../../library/event-summary.js";
 import type { EventSummary } from "../../library/types.js";
 import { browse } from "../../operations/browse.js";
 import { passesRisk, passesType, type Range } from "../../partition/job.js";

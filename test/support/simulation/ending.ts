@@ -100,9 +100,10 @@ async function catchUp(history: History) {
   if (!isComplete(first)) last = await succeed(history, { act: scenario.catchUp });
   const { owed = [], projects } = await last.after.status();
   const debts = owed.filter(({ sink }) => world.sinks.some((own) => world.addresses[own] === sink));
-  // Runs pass an erased project over. Its open batches are for the erasure to finish.
+  // Runs pass an erased project over. Its open batches and its debts are for the erasure to finish.
   const served = projects.filter(({ id }) => !history.runs.some(({ value }) => value === id));
-  const isOpen = debts.length > 0 || served.some((project) => project.pending_batches > 0);
+  const isOpen =
+    (debts.length > 0 && served.length === projects.length) || served.some((project) => project.pending_batches > 0);
   demand(!isOpen, "Unfinished after a complete run", () => JSON.stringify({ owed, projects }));
 }
 
@@ -154,7 +155,10 @@ async function mend(history: History) {
   const { world, scenario, foreign, lost } = history;
   const hasNewSink = world.sinks.length > scenario.sinks.length;
   if (hasNewSink || foreign.size > 0) {
-    const sources = world.sinks.filter((sink) => isArchive(sink) && world.archived(sink).length > 0);
+    const archives = world.sinks.filter(isArchive);
+    // Without an archive of its own, the job can only have had the foreign documents from a replay of the mirror.
+    const candidates = archives.length > 0 ? archives : (["mirror"] as const);
+    const sources = candidates.filter((sink) => world.archived(sink).length > 0);
     for (const source of sources) await succeed(history, { act: "replay", source });
   }
   const hasNoSource = hasNewSink && !scenario.sinks.some(isArchive);

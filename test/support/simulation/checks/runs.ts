@@ -2,6 +2,7 @@
 
 import { LOADS, SINCE } from "../commands.js";
 import type { History, Life, Run } from "../history.js";
+import { LATE_WRITE_MS } from "../process.js";
 import { RISKS } from "../scenario.js";
 import { POST, short } from "../service.js";
 import { isArchive, type SinkName, versionOf } from "../world.js";
@@ -231,7 +232,9 @@ async function everyRowIsCounted(history: History, run: Run) {
   const counted = countedRows(run.result);
   const detail = () => `${run.name} counts ${counted} of ${wanted.length} to ${listed.length} rows`;
   demand(counted >= wanted.length, "A listed row is not counted", detail);
-  if (!(await run.before.isSettled())) return;
+  // The last write of a run that has just crashed may still put an item into the queue.
+  const hasJustCrashed = ({ result, after }: Run) => !result && Math.abs(run.before.at - after?.at) < LATE_WRITE_MS;
+  if (!(await run.before.isSettled()) || history.runs.some(hasJustCrashed)) return;
   history.seen.add("rows are counted");
   demand(counted <= listed.length, "A listed row is counted twice", detail);
 }

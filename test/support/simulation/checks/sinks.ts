@@ -50,7 +50,10 @@ const isSameState = (a, b) => a.id === b.id && a.revision === b.revision && a.fi
 /** Revisions are numbered from 1, and show states that the event had, in the order in which it had them. */
 function revisionsFollowTheEvent(history: History) {
   const { world, lives, foreign, lost } = history;
-  const hasArchive = history.scenario.sinks.some(isArchive);
+  const { sinks, steps } = history.scenario;
+  const hasArchive = sinks.some(isArchive);
+  const wentOnWithoutAnArchive =
+    sinks.filter(isArchive).length > 1 && steps.some(({ act, sink }) => act === "down" && isArchive(sink));
   for (const [id, writes] of groupBy(world.writes, ({ entry }) => entry.id)) {
     if (foreign.has(id) || isUnwanted(history, lives.get(id))) continue;
     const { states } = lives.get(id);
@@ -76,8 +79,8 @@ function revisionsFollowTheEvent(history: History) {
         demand(entry.fingerprint === previous.fingerprint, "One revision shows two states", story);
         continue;
       }
-      // Without an archive, nothing proves that a number which may have been used was not.
-      const maySkip = !hasArchive || lost.has(id) || history.changes.length > 0;
+      // Without the archive that was to get it first, nothing proves that a number which may have been used was not.
+      const maySkip = !hasArchive || wentOnWithoutAnArchive || lost.has(id) || history.changes.length > 0;
       demand(maySkip || entry.revision === previous.revision + 1, "A revision is skipped", story);
       demand(entry.observedAt > previous.observedAt, "Out of order by observed_at", story);
       const isRepeat = index > 0 && versionOf(entry) === versionOf(previous);
@@ -141,6 +144,8 @@ function nothingIsPaidTwice(history: History) {
   const writes = groupBy(world.writes, ({ entry }) => entry.id);
   for (const [id, { length }] of groupBy(fetches, ({ id }) => id)) {
     if (history.lost.has(id) || isUnwanted(history, history.lives.get(id))) continue;
+    // So is one that was refused in a replay from an archive that is not among the sinks.
+    if (history.foreign.has(id) && events.some(({ refused }) => refused)) continue;
     const revisions = Math.max(0, ...(writes.get(id) ?? []).map(({ entry }) => entry.revision));
     demand(length <= revisions, "Paid twice", () => `${length} details for ${revisions} revisions of ${short(id)}`);
   }
