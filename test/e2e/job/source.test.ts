@@ -57,7 +57,10 @@ describe("the output equals the source", () => {
     const removed = [];
     // Rows that were listed and fetched already: each removal pulls an unseen row on to an earlier page.
     sandbox.beforeRequest(async ({ kind, query }) => {
-      if (kind !== "events" || !(Number(query.offset) > 0 || query.cursor) || removed.length >= 4) return;
+      // A wider window is given up and listed again, whatever happens to its rows.
+      const isNarrowest = Date.parse(query["date-added-to"]) - Date.parse(query["date-added-from"]) < 10_000;
+      const isLaterPage = Number(query.offset) > 0 || query.cursor;
+      if (kind !== "events" || !isNarrowest || !isLaterPage || removed.length >= 4) return;
       const rows = listed.splice(0, 2);
       const areFetched = () => rows.every(({ id }) => sandbox.detailCounts.has(id));
       await expect.poll(areFetched, { timeout: 60_000 }).toBe(true);
