@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { DIALECT_NAMES } from "../../../src/sandbox/switches.js";
-import { monthStart } from "../../../src/state/partition.js";
+import { DIALECT_NAMES } from "../../src/sandbox/switches.js";
+import { monthStart } from "../../src/state/partition.js";
 import {
   DAY,
   daysAgo,
@@ -10,7 +10,7 @@ import {
   flip,
   newestOf,
   openFeed,
-} from "../../support/job/feed.js";
+} from "../support/job/feed.js";
 
 const sorted = (ids) => [...ids].sort();
 

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { daysAgo, expectExit, expectHolds, expectPaidOnce, openFeed, repeat } from "../../support/job/feed.js";
-import { trap } from "../../support/job/trap.js";
+import { daysAgo, expectExit, expectHolds, expectPaidOnce, openFeed, repeat } from "../support/job/feed.js";
+import { trap } from "../support/job/trap.js";
 
 it.each(["sync", "backfill"])("repeated runs of %s finish 300 events on a quota of 60 requests", async (command) => {
   const feed = await openFeed({ events: 300, switches: { quota: { limit: 60 } } });

@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
-import { expectExit, expectHolds, expectPaidOnce, holdDetails, openFeed } from "../../support/job/feed.js";
-import { testInterruptions } from "../../support/job/interruptions.js";
-import { folderPlace } from "../../support/job/places.js";
+import { expectExit, expectHolds, expectPaidOnce, holdDetails, openFeed } from "../support/job/feed.js";
+import { testInterruptions } from "../support/job/interruptions.js";
+import { folderPlace } from "../support/job/places.js";
 
 testInterruptions(folderPlace);
 
