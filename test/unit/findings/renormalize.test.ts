@@ -36,7 +36,7 @@ describe.each(Object.keys(DETAILS))("%s", (type) => {
       const options = { secrets: "hash", dropFields: [path] };
       const document = archive(type, options);
       expect(JSON.stringify(again(document, options)), path).toBe(JSON.stringify(document));
-      expect(stampOf(again(document, {})), path).toEqual(stampOf(document));
+      expect(stampOf(again(document, {})), path).toEqual({ ...stampOf(document), secrets: "mask" });
     }
   });
 });

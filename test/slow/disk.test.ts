@@ -1,8 +1,8 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { runCli } from "../../support/cli.js";
-import { expectExit, expectHolds, openFeed } from "../../support/job/feed.js";
+import { runCli } from "../support/cli.js";
+import { expectExit, expectHolds, openFeed } from "../support/job/feed.js";
 
 // Root may write anywhere, so these use faults that stop every user.
 const STACK = /\bat .*\.js:\d+/;

@@ -2,10 +2,7 @@ import { copyFileSync, cpSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { expectExit, expectHolds, expectPaidOnce, flip, openFeed } from "../../support/job/feed.js";
-import { testOperations } from "../../support/job/operations.js";
 import { folderPlace } from "../../support/job/places.js";
-
-testOperations(folderPlace);
 
 it("verify names what is doubled and what is stale", async () => {
   const { sandbox, place, run, complete } = await openFeed({ projects: 1, events: 0 });

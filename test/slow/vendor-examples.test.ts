@@ -3,15 +3,15 @@ import { readFileSync } from "node:fs";
 import Ajv from "ajv/dist/2020.js";
 import addFormats from "ajv-formats";
 import { describe, expect, it } from "vitest";
-import { EVENT_TYPES } from "../../../src/findings/event-types.js";
-import { openFeed } from "../../support/job/feed.js";
+import { EVENT_TYPES } from "../../src/findings/event-types.js";
+import { openFeed } from "../support/job/feed.js";
 
 const file = process.env.BREACHPIPE_OPENAPI;
 if (!file) console.warn("SKIPPED: set BREACHPIPE_OPENAPI to run the vendor's examples through the job.");
 
 const readJson = (path) => JSON.parse(readFileSync(path, "utf8"));
 const validate = addFormats(new Ajv()).compile(
-  readJson(new URL("../../../schemas/document.schema.json", import.meta.url)),
+  readJson(new URL("../../schemas/document.schema.json", import.meta.url)),
 );
 
 describe.skipIf(!file)("the vendor's examples", () => {

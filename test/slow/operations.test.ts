@@ -1,0 +1,4 @@
+import { testOperations } from "../support/job/operations.js";
+import { folderPlace } from "../support/job/places.js";
+
+testOperations(folderPlace);
