@@ -47,13 +47,15 @@ export function readConfigFile(table: OptionTable, secrets: string[], path: stri
       throw new UsageError(`${line}: unknown key${/^[\w -]+$/.test(key) ? quoted(key) : ""}.${hint}`);
     }
     const where = `${key} (${line})`;
-    const repeatable = table[name]?.repeatable;
+    const { repeatable, value } = table[name] ?? {};
+    const list = `[${value?.label}, ${value?.label}]`;
     if (layer.get(name)?.texts) {
-      throw new UsageError(`${where} is set twice. ${repeatable ? "Give one list, as in [a, b]" : "Remove one"}.`);
+      throw new UsageError(`${where} is set twice. ${repeatable ? `Give one list, as in ${list}` : "Remove one"}.`);
     }
     const texts = textsOf(pair.value, document);
     if (!texts || (texts.length > 1 && !repeatable)) {
-      throw new UsageError(`${where} takes ${repeatable ? "a value or a list of values" : "one value"}. ${REMEDY}`);
+      const takes = repeatable ? `a value or a list of values, as in ${list}` : "one value";
+      throw new UsageError(`${where} takes ${takes}. ${REMEDY}`);
     }
     layer.set(name, texts.length > 0 ? { where, texts: texts.map((text) => refuseUndecoded(text, where)) } : { where });
   }

@@ -32,8 +32,10 @@ export class ProgressDisplay {
     const { Format } = (await import("cli-progress")).default;
     this.#every(DRAW_EVERY_MS, ({ counts, partitions, partitionsDone }) => {
       const bar = Format.BarFormat(Math.min(1, partitionsDone / Math.max(1, partitions)), BAR);
-      const done = `${partitionsDone}/${partitions} partitions, ${number(counts.delivered)} delivered`;
-      const line = `${bar} ${done}, ${count(counts.requests, "request")}`;
+      const { delivered, requests } = counts;
+      // A command that takes data back neither asks nor delivers.
+      const work = delivered + requests > 0 ? `, ${number(delivered)} delivered, ${count(requests, "request")}` : "";
+      const line = `${bar} ${partitionsDone}/${partitions} partitions${work}`;
       stderr.write(CLEAR_LINE + line.slice(0, (stderr.columns || 80) - 1));
       this.#drawn = true;
     });

@@ -163,6 +163,7 @@ describe("the file", () => {
     ["sink: a\nSink: b", /line 2\) is set twice/],
     ["retries: [1, 2]", /takes one value/],
     ["sink: {password: hunter2}", /a list of values/],
+    ["route: {hunter2: acme}", /as in \[ID=NAME, ID=NAME\]/],
     ["sink: *hunter2", /line 1/],
     ["hunter2", /not a set of options/],
     ["https://u:hunter2@host: 1", /unknown key\./],
