@@ -93,7 +93,8 @@ async function deleteCheckpoint({ store }: State, stored: PartitionState): Promi
   const { checkpoint, partition } = await stored.read();
   if (checkpoint.lease || checkpoint.segments.length > 0 || isUnfinished(checkpoint)) return;
   await stored.record.read();
-  await stored.record.update(({ months, open: { [partition.month]: _, ...open } }) => ({
+  await stored.record.update(({ months, prunedBefore = 0, open: { [partition.month]: _, ...open } }) => ({
+    prunedBefore: Math.max(prunedBefore, monthRange(partition.month).to),
     months: months.filter((month) => month !== partition.month),
     open,
   }));

@@ -9,6 +9,7 @@ import { spanOf } from "../state/intervals.js";
 import { batchPrefix, NO_DATE } from "../state/partition.js";
 import type { PartitionState } from "../state/partition-state.js";
 import { dateOf, type LedgerRow, type Refused, stampKey, summaryKey } from "../state/row.js";
+import { storedRoot } from "../state/settings.js";
 import { type State, uniqueName } from "../state/value.js";
 import { batchKeyOf, readBatch } from "./archives.js";
 import type { Project, SinkJob } from "./job.js";
@@ -202,7 +203,9 @@ export class PartitionWriter {
     // The key is taken even with nothing, so that a stalled run that wakes cannot write under it.
     const own = this.sinks.archives.find((archive) => archive === this.sinks.named(intent.archive));
     const claimed = own && (await unlessDown(own, () => this.#claim(own, intent, [])));
-    if (claimed) return this.#settle(intent, refreshed(claimed), own);
+    if (claimed?.length) return this.#settle(intent, refreshed(claimed), own);
+    // The batch went nowhere, unless its object was lost. Then another archive may have it.
+    if (claimed) return this.#settle(intent, (await this.readArchived(intent.key)) ?? [], undefined);
     if (this.sinks.blockedBy && this.sinks.archives.length > 0) throw this.sinks.blockedBy;
 
     // Only the intent's own archive could prove that a document went nowhere, and it is down or gone.
@@ -303,7 +306,7 @@ export class PartitionWriter {
   async #pay(target: Target, key: string): Promise<void> {
     const { tally } = this.context;
     const entries = await this.readArchived(key);
-    if (!entries && this.sinks.archives.some((archive) => archive !== target && archive.failure)) return;
+    if (!entries && (await this.#hasUnreadArchive(target))) return;
     if (!entries)
       tally.warn(`No archive has ${key}, which ${target.sink.name} was owed. Run: breachpipe verify --repair`);
     const batch = { key, entries: entries ?? [] };
@@ -329,6 +332,13 @@ export class PartitionWriter {
       const left = keys.filter((other) => other !== key);
       return { owed: left.length > 0 ? { ...others, [target.id]: left } : others };
     });
+  }
+
+  /** Whether another archive is down, or the feed has been given a sink since this run began. */
+  async #hasUnreadArchive(target: Target): Promise<boolean> {
+    if (this.sinks.archives.some((archive) => archive !== target && archive.failure)) return true;
+    const root = await storedRoot(this.context.state).read();
+    return root?.settings.sinks.some((id) => !this.sinks.named(id)) ?? false;
   }
 
   /** The checkpoint's debts, under the ids of today's sinks. */

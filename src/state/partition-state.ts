@@ -1,7 +1,7 @@
 import { type Checkpoint, type Claim, storedCheckpoint } from "./checkpoint.js";
 import { Lease } from "./lease.js";
 import { Ledger } from "./ledger.js";
-import type { Partition } from "./partition.js";
+import { monthRange, type Partition, UNDATED } from "./partition.js";
 import type { ProjectRecord } from "./project.js";
 import { damaged, type State, type StateValue } from "./value.js";
 
@@ -35,7 +35,11 @@ export class PartitionState {
 
   /** A checkpoint that has gone is an error: starting it afresh would double its month. */
   async read(): Promise<this> {
-    const mustExist = (): boolean => this.record.value.months.includes(this.partition.month);
+    const { month } = this.partition;
+    const mustExist = (): boolean => {
+      const { months, prunedBefore = 0 } = this.record.value;
+      return months.includes(month) && (month === UNDATED || monthRange(month).to > prunedBefore);
+    };
     const wasExpected = mustExist();
     const isMissing = !(await this.stored.read()) && wasExpected;
     // `prune` may have deleted the month since the record was read.

@@ -21,6 +21,8 @@ const MAX_BOOKMARKS = 64;
 const schema = z.object({
   /** Every month that has a checkpoint. */
   months: z.array(z.string()),
+  /** `prune` has deleted checkpoints up to here. It cannot stop a run from naming one of those months at that moment. */
+  prunedBefore: z.number().optional(),
   /** The months that may hold an intent, a debt or a failure, each with the mark of the last run that worked there. */
   open: z.record(z.string(), z.string()),
   /** No event was older than `before`. Format 1 took a single empty reply's word for it, so it is not `confirmed`. */

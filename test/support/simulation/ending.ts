@@ -16,7 +16,7 @@ import {
   passesRisk,
   passesType,
 } from "./checks/terms.js";
-import type { History } from "./history.js";
+import type { History, Run } from "./history.js";
 import { Moment } from "./moment.js";
 import { short } from "./service.js";
 import { isArchive, SINKS, START, versionOf } from "./world.js";
@@ -68,7 +68,11 @@ async function tryToBringBack(history: History) {
 }
 
 async function succeed(history: History, step) {
-  const run = await history.perform(step);
+  return demandSuccess(history, await history.perform(step));
+}
+
+async function demandSuccess(history: History, run: Run) {
+  const { step } = run;
   await checkRun(history, run);
   const onlyItemsFailed = run.result.reason === "items" || (step.act === "replay" && run.result.failed > 0);
   demand(isComplete(run) || onlyItemsFailed, `The last ${step.act} fails`, () => describe(run));
@@ -88,16 +92,22 @@ async function theLagIsTrue({ world, runs, scenario }: History) {
   }
 }
 
+/** Each archive may hold what the other lacks, so one replay may ask for the next. None is asked for twice. */
+async function replayAsAsked(history: History, refused: Run, replayed: string[] = []) {
+  if (!asksForReplay(refused)) return;
+  const address = /replay --source ([\w-]+)/.exec(refused.result.message)[1];
+  demand(!replayed.includes(address), "The advice goes in a circle", () => describe(refused));
+  const source = SINKS.find((sink) => history.world.addresses[sink] === address);
+  const run = await history.perform({ act: "replay", source });
+  await (asksForReplay(run) ? replayAsAsked(history, run, [...replayed, address]) : demandSuccess(history, run));
+}
+
 async function catchUp(history: History) {
   const { world, scenario } = history;
   const first = await history.perform({ act: scenario.catchUp });
   await checkRun(history, first);
-  let last = first;
-  if (asksForReplay(first)) {
-    const address = /replay --source ([\w-]+)/.exec(first.result.message)[1];
-    await succeed(history, { act: "replay", source: SINKS.find((sink) => world.addresses[sink] === address) });
-  }
-  if (!isComplete(first)) last = await succeed(history, { act: scenario.catchUp });
+  await replayAsAsked(history, first);
+  const last = isComplete(first) ? first : await succeed(history, { act: scenario.catchUp });
   const { owed = [], projects } = await last.after.status();
   const debts = owed.filter(({ sink }) => world.sinks.some((own) => world.addresses[own] === sink));
   // Runs pass an erased project over. Its open batches and its debts are for the erasure to finish.

@@ -50,7 +50,14 @@ it.skipIf(single)(`keeps the guarantees in ${runs} random histories`, { timeout:
 });
 
 /** Histories that reach a case which is too rare for the default number of runs. */
-const RARE = { "a sink refuses a document in a month with an open batch": 488, "an only copy is lost": 384 };
+const RARE = {
+  "a sink refuses a document in a month with an open batch": 488,
+  "an only copy is lost": 384,
+  "the first archive loses an open batch that the second has": 8887,
+  "a prune deletes a month that an erasure is taking": 8559,
+  "a run with the old sinks meets a debt that only the new archive can pay": 9425,
+  "two archives without a state each hold what the other lacks": 6040,
+};
 
 it.skipIf(single).each(Object.entries(RARE))("keeps the guarantees when %s", async (_, seed) => {
   expect((await play(scenarioOf(seed))).violation).toBeUndefined();

@@ -81,5 +81,8 @@ export function needsMending(history: History, sink: SinkName, id: string) {
   if (history.lost.has(id) || history.foreign.has(id)) return true;
   if (history.scenario.sinks.includes(sink)) return false;
   const without = history.runs.filter(({ sinks }) => !sinks.includes(sink)).map(({ process }) => process);
-  return history.world.service.fetches.some((fetch) => fetch.id === id && without.includes(fetch.by));
+  const { service, writes } = history.world;
+  // Such a run also finishes the open batches of runs that have the sink.
+  const handled = [...service.fetches, ...writes.map(({ entry, by }) => ({ id: entry.id, by }))];
+  return handled.some((step) => step.id === id && without.includes(step.by));
 }
