@@ -1,7 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { DAY_MS } from "../dist/time.js";
-import { podNodeOptions } from "../test/support/job/large-logs.js";
 import { erasures } from "./erase.js";
 import { race, withService } from "./harness.js";
 import { withServers } from "./servers.js";
@@ -130,9 +129,7 @@ function largeDetails(count, megabytes) {
     const title = `${count} details of ${megabytes} MB in 8 projects, default options, 256 MiB heap`;
     const goal = "All delivered, under 512 MiB";
     try {
-      const { delivered, peakMib } = await run(["sync", "--sink", await newFolder()], {
-        NODE_OPTIONS: podNodeOptions(),
-      });
+      const { delivered, peakMib } = await run(["sync", "--sink", await newFolder()]);
       const result = `${delivered} delivered, ${number(peakMib)} MiB`;
       return { title, goal, result, met: delivered === count && peakMib < 512 };
     } catch (error) {

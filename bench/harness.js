@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { EVENT_TYPES } from "../dist/findings/event-types.js";
-import { imageNodeOptions } from "../test/support/job/large-logs.js";
+import { IMAGE_NODE_FLAGS, IMAGE_NODE_OPTIONS } from "../test/support/job/large-logs.js";
 
 const file = (path) => fileURLToPath(new URL(path, import.meta.url));
 const SLUGS = Object.fromEntries(Object.entries(EVENT_TYPES).map(([name, { slug }]) => [name, slug]));
@@ -47,8 +47,8 @@ export async function withService(options, use) {
     /** Runs the executable as the image does, with default options but for `args`. */
     const run = (args, env = {}, exitCode = 0) =>
       measure(
-        [...profile, file("../dist/cli/bin.js"), ...args, "--json"],
-        { ...api, NODE_OPTIONS: imageNodeOptions(), ...env },
+        [...IMAGE_NODE_FLAGS, ...profile, file("../dist/cli/bin.js"), ...args, "--json"],
+        { ...api, NODE_OPTIONS: IMAGE_NODE_OPTIONS, ...env },
         exitCode,
       );
     const job = (args, env) => run([...args, "--concurrency", "64"], env);

@@ -16,7 +16,8 @@ const NOTHING: JsonObject = Object.freeze({});
 export function memoize<T>(compute: (name: string) => T): (name: string) => T {
   const results = new Map<string, T>();
   return (name) => {
-    if (results.has(name)) return results.get(name) as T;
+    const known = results.get(name);
+    if (known !== undefined || results.has(name)) return known as T;
     if (results.size === 1000) results.clear();
     const result = compute(name);
     if (name.length <= 200) results.set(name, result);

@@ -49,18 +49,18 @@ export class Enricher {
     try {
       const type = eventType(summary.type);
       const detail = type && (await this.#fetch(project, type, item, memory, signal));
-      const finding = { summary, detail, projectName: project.name, revision, fingerprint, observedAt };
-      return {
-        item,
-        entry: toEntry(
-          this.job.normalizer.normalize({
-            ...finding,
-            ...sentAnew,
-            quiet: sentAnew !== undefined,
-            fetchedAt: this.now(),
-          }),
-        ),
-      };
+      const document = this.job.normalizer.normalize({
+        summary,
+        detail,
+        projectName: project.name,
+        revision,
+        fingerprint,
+        observedAt,
+        fetchedAt: this.now(),
+        createdAt: sentAnew?.createdAt,
+        quiet: sentAnew !== undefined,
+      });
+      return { item, entry: toEntry(document) };
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       if (item.attempts === 0 && [undefined, 200, 502, 503, 504].includes(error.status)) this.#unusableInARow++;

@@ -6,6 +6,14 @@ import type { MemoryBudget, Reservation } from "./memory.js";
 
 const MAX_BATCH_BYTES = 2 * 2 ** 20;
 const MAX_BATCH_AGE_MS = 10_000;
+/** A feed may always fetch this many, so that another's slow details cannot hold it up. */
+const OWN_FETCHES = 16;
+
+/** How many documents all the feeds of a run are fetching. More than `most` would only wait, and take memory. */
+export interface Fetches {
+  count: number;
+  readonly most: number;
+}
 
 interface OpenBatch extends Commit {
   /** Windows whose events are all in this batch or in an earlier one. */
@@ -20,7 +28,7 @@ export interface FeedOptions {
   clock: Clock;
   memory: MemoryBudget;
   batchSize: number;
-  maxInFlight: number;
+  fetches: Fetches;
   /** Aborted at the first error, so that nothing more is fetched. */
   stop: AbortController;
   commit(batch: Commit, windows: Interval[]): Promise<void>;
@@ -43,7 +51,8 @@ export class Feed {
 
   /** Starts to fetch one document, once there is room. */
   async add(fetch: (memory: Reservation) => Promise<Document | LedgerRow>): Promise<void> {
-    while (this.#inFlight.size >= this.options.maxInFlight) {
+    const { fetches } = this.options;
+    while (fetches.count >= fetches.most && this.#inFlight.size >= Math.min(OWN_FETCHES, fetches.most)) {
       await new Promise<void>((resolve) => {
         this.#onSlotFree = resolve;
       });
@@ -83,8 +92,10 @@ export class Feed {
 
   #track(work: Promise<boolean>): void {
     this.#inFlight.add(work);
+    this.options.fetches.count++;
     void work.then(() => {
       this.#inFlight.delete(work);
+      this.options.fetches.count--;
       this.#onSlotFree?.();
     });
   }

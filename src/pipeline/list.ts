@@ -67,6 +67,9 @@ export class EventLister {
     { onError, firstPages }: { onError?: (error: unknown) => void; firstPages?: number } = {},
   ): AsyncGenerator<Step> {
     const windows = new Windows(range, this.tuning.maxWindowMs, firstPages);
+    // A wider listing may have shown the density already.
+    const shown = this.#shown.get(project.id)?.filter((date) => contains(range, date)) ?? [];
+    if (shown.length >= this.pageRows) windows.narrow(range, shown, this.pageRows);
     for (let window = windows.current; window; window = windows.current) {
       try {
         yield* this.#window(project, windows, window, signal);

@@ -25,6 +25,7 @@ import type { State, StateValue } from "../state/value.js";
 import { iso } from "../time.js";
 import { Enricher, tooManyFailures } from "./enrich.js";
 import { RunErrors } from "./errors.js";
+import type { Fetches } from "./feed.js";
 import { type Job, type Tuning, tuningOf } from "./job.js";
 import { EventLister } from "./list.js";
 import { MemoryBudget } from "./memory.js";
@@ -43,6 +44,7 @@ export interface Run extends WriterContext {
   lister: EventLister;
   enricher: Enricher;
   memory: MemoryBudget;
+  fetches: Fetches;
   /** The filters and the retention, in words. Progress that was made under others does not count. */
   scope: string;
   kept: Kept;
@@ -214,6 +216,8 @@ function startRun({ root, listedIds, ...shared }: Opening, command: RunCommand, 
     lister: new EventLister(source, tuning, tally, listedIds),
     enricher: new Enricher(job, tuning.maxFailed, tally, times.now),
     memory: new MemoryBudget(),
+    // Twice the slots, so that items waiting to retry do not leave the slots idle.
+    fetches: { count: 0, most: 2 * source.concurrency },
     kept: root.value ?? {},
     scope: `${settingsOf(job).filters}, retention ${retentionOf(job, root.value)}`,
   };

@@ -2,6 +2,8 @@ import { type Interval, overlaps } from "../state/intervals.js";
 import { floorSecond, SECOND_MS } from "../time.js";
 
 const TARGET_PAGES = 3;
+/** No detail is fetched until a window is whole, so the first should take one request. */
+const OPENING_PAGES = 0.9;
 const MAX_PAGES = 8;
 const MAX_GROWTH = 8;
 /** One busy second with two clear ones on each side. */
@@ -60,7 +62,8 @@ export class Windows {
     } else if (dates.every((date, index) => date <= (dates[index - 1] ?? date))) {
       // Newest first: the rows read are the very ones that the next window starts with.
       const [newest = window.to, oldest = window.from] = [dates[0], dates.at(-1)];
-      const reachMs = window.to - newest + ((newest - oldest) * TARGET_PAGES * pageRows) / dates.length;
+      const pages = this.#measured ? TARGET_PAGES : OPENING_PAGES;
+      const reachMs = window.to - newest + ((newest - oldest) * pages * pageRows) / dates.length;
       this.#widthMs = floorSecond(this.#measured ? Math.min(reachMs, widthMs / 2) : reachMs);
       this.#measured = true;
     } else {

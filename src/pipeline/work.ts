@@ -33,8 +33,7 @@ export async function work(
     clock: run.state.clock,
     memory: run.memory,
     batchSize: run.tuning.batchSize,
-    // Twice the slots, so that items waiting to retry do not leave the slots idle.
-    maxInFlight: 2 * run.job.source.concurrency,
+    fetches: run.fetches,
     stop,
   };
   const withCreated = (item: Item): Item =>

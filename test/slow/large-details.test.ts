@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { expect, it } from "vitest";
 import { expectExit, openFeed } from "../support/job/feed.js";
-import { addLargeLogs, podNodeOptions } from "../support/job/large-logs.js";
+import { addLargeLogs, IMAGE_NODE_OPTIONS } from "../support/job/large-logs.js";
 
 const PEAK_MEMORY = fileURLToPath(new URL("../support/job/peak-memory-preload.cjs", import.meta.url));
 
@@ -12,7 +12,8 @@ it.each([
 ])("%i stealer logs of %i MB in 8 projects fit a 256 MiB heap, and 512 MiB in all", async (count, megabytes) => {
   const { sandbox, run } = await openFeed({ projects: 8, events: 0 });
   addLargeLogs(sandbox, { count, megabytes });
-  const sync = await run("sync", { NODE_OPTIONS: `${podNodeOptions()} --require "${PEAK_MEMORY}"` });
+  expect(IMAGE_NODE_OPTIONS).toContain("--max-old-space-size=256");
+  const sync = await run("sync", { NODE_OPTIONS: `${IMAGE_NODE_OPTIONS} --require "${PEAK_MEMORY}"` });
   const result = expectExit(sync, 0);
   expect(sync.logs.at(-1).peakMib).toBeLessThan(512);
   expect(result).toMatchObject({ delivered: count, failed: 0, warnings: [] });

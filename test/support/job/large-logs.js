@@ -1,14 +1,11 @@
 // Plain JavaScript, because the benchmarks import it too.
 import { readFileSync } from "node:fs";
 
-/** The NODE_OPTIONS that the image sets. */
-export function imageNodeOptions() {
-  const dockerfile = readFileSync(new URL("../../../Dockerfile", import.meta.url), "utf8");
-  return /\bNODE_OPTIONS=("[^"]*"|\S+)/.exec(dockerfile)?.[1].replaceAll('"', "") ?? "";
-}
+const dockerfile = readFileSync(new URL("../../../Dockerfile", import.meta.url), "utf8");
 
-/** The image's options, with the heap that the memory goals allow. */
-export const podNodeOptions = () => `${imageNodeOptions()} --max-old-space-size=256`;
+/** What the image gives to node: in NODE_OPTIONS, and on its command line. */
+export const IMAGE_NODE_OPTIONS = /^ENV NODE_OPTIONS="(.*)"$/m.exec(dockerfile)[1];
+export const IMAGE_NODE_FLAGS = JSON.parse(/^ENTRYPOINT (.*)$/m.exec(dockerfile)[1]).slice(1, -1);
 
 const COOKIES_PER_MB = 10_000;
 
