@@ -16,8 +16,8 @@ RUN chmod a+r /app/package.json /app/LICENSE && install -d -o 1000 -g 1000 /data
 WORKDIR /data
 # Only the demo and the sandbox write a temporary file, and /tmp may be read-only.
 ENV TMPDIR=/data
-# Left alone, V8 lets garbage grow with the size of the machine, and starts more threads than a pod has cores.
-ENV NODE_OPTIONS="--max-old-space-size=256 --max-semi-space-size=16 --v8-pool-size=1"
+# Left alone, V8 lets garbage grow with the size of the machine.
+ENV NODE_OPTIONS="--max-old-space-size=256 --max-semi-space-size=16"
 # Numeric, so that Kubernetes can tell that it is not root.
 USER 1000:1000
 # No shell and no npm in between: node itself must get SIGTERM.

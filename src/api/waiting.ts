@@ -27,14 +27,16 @@ export async function sleep(clock: Clock, ms: number, signals: AbortSignal[]): P
   }
 }
 
-/** Few, so that a reply which arrives meanwhile soon has its connection used again. */
-const REPLIES_PER_LOOP_ITERATION = 2;
+/** With more replies waiting than this, the processor sets the pace, and not the service. */
+const BACKLOG = 64;
+const REPLIES_AT_ONCE = 16;
 
 const unparsed: (() => void)[] = [];
 let immediate: NodeJS.Immediate | undefined;
 
+/** One at a time lets a connection that has come free be used soonest. Several in a row cost the processor less. */
 function letSomeParse(): void {
-  for (const resolve of unparsed.splice(0, REPLIES_PER_LOOP_ITERATION)) resolve();
+  for (const resolve of unparsed.splice(0, unparsed.length > BACKLOG ? REPLIES_AT_ONCE : 1)) resolve();
   if (unparsed.length > 0) immediate = setImmediate(letSomeParse);
 }
 
