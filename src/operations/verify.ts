@@ -157,8 +157,11 @@ async function repair(job: VerifyJob, audit: Audit, result: VerifyResult): Promi
     }
     wanted = [];
   };
-  await compare(audit, result, async ({ stored, lacking }) => {
-    const rows = [...new Map([...lacking.values()].flatMap((rows) => [...rows])).values()];
+  await compare(audit, result, async ({ project, stored, lacking }) => {
+    // A new revision would go to every sink, and an archive that is down or a debt may still bring the old one.
+    if ((await audit.sinks.of(project.id)).archives.some(({ failure }) => failure)) return;
+    const unowed = [...lacking].filter(([target]) => !stored.checkpoint.owed[target.id]);
+    const rows = [...new Map(unowed.flatMap(([, rows]) => [...rows])).values()];
     if (rows.length > 0) wanted.push({ partition: stored.partition, rows });
     if (wanted.reduce((count, { rows }) => count + rows.length, 0) >= MAX_REDELIVERED_AT_ONCE) await fetchWanted();
   });

@@ -77,3 +77,23 @@ it("names a sink that the feed no longer writes to as not done", async () => {
   const { not_done } = await world.run((job) => erase(job, "project", [guid(1)]));
   expect(not_done).toEqual([{ sink: "mirror", reason: expect.stringContaining("earlier") }]);
 });
+
+/** The job, with `wait` awaited before each such call on a checkpoint. */
+function waitingTo(method: "put" | "delete", job, wait: () => unknown) {
+  const call = async (key: string, ...rest) => {
+    if (key.startsWith("checkpoints/")) await wait();
+    return job.state[method](key, ...rest);
+  };
+  return { ...job, state: { ...job.state, [method]: call } };
+}
+
+it("leaves a sound state when an erasure takes a month that a prune is deleting", async () => {
+  const world = new World(["index"]);
+  spread(world, 2, daysAgo(20), daysAgo(19));
+  await world.run(syncMonth);
+  const eraseKim = (job) => erase(job, "person", ["kim@example.com"]);
+  const erasing = eraseKim(waitingTo("put", world.spawn().job, () => world.time.sleep(5000)));
+  await world.run((job) => prune(waitingTo("delete", job, () => erasing)), days(1));
+  expect(await world.run((job) => verify(job))).toMatchObject({ status: "complete" });
+  expect(await world.run(eraseKim)).toMatchObject({ status: "complete" });
+});

@@ -53,9 +53,6 @@ it.skipIf(single)(`keeps the guarantees in ${runs} random histories`, { timeout:
 const RARE = {
   "a sink refuses a document in a month with an open batch": 488,
   "an only copy is lost": 384,
-  "the first archive loses an open batch that the second has": 8887,
-  "a prune deletes a month that an erasure is taking": 8559,
-  "a run with the old sinks meets a debt that only the new archive can pay": 9425,
   "two archives without a state each hold what the other lacks": 6040,
 };
 
