@@ -38,13 +38,18 @@ export async function openExisting<Job extends StateJob>(job: Job): Promise<Offl
   );
 }
 
-/** A partition with its checkpoint read. If its lease is taken later, a `sync` may ask for it. */
-export function readPartition(
+/**
+ * A partition with its checkpoint read. If its lease is taken later, a `sync` may ask for it. A checkpoint that has gone
+ * is an error, unless the caller `rebuilds` it.
+ */
+export async function readPartition(
   { job, state }: Pick<Offline, "job" | "state">,
   partition: Partition,
+  { rebuilds = false } = {},
 ): Promise<PartitionState> {
-  const claim = { ttlMs: leaseTtlOf(job), urgent: false };
-  return new PartitionState(state, partition, new ProjectRecord(state, partition.projectId), claim).read();
+  const record = new ProjectRecord(state, partition.projectId);
+  if (!rebuilds) await record.read();
+  return new PartitionState(state, partition, record, { ttlMs: leaseTtlOf(job), urgent: false }).read();
 }
 
 /** What an operation needs to read the sinks, and to make writers. */

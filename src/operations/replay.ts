@@ -190,7 +190,7 @@ async function copyProject(replay: Replay, part: Part, isChosen: boolean, given:
       const down = plan.targets.find(({ failure }) => failure);
       if (down) throw down.failure;
       const isWanted = isChosen ? await wantedIn(replay, part.source, partition) : undefined;
-      const stored = await readPartition(replay, partition);
+      const stored = await readPartition(replay, partition, { rebuilds: true });
       const writer = (): PartitionWriter => new PartitionWriter(replay, part.project, stored, sinks);
       const copy = (stop: { signal: AbortSignal }): Promise<void> =>
         copyPartition(replay, writer(), part.source, { ...plan, signal: stop.signal }, isWanted);

@@ -78,6 +78,14 @@ it("names a sink that the feed no longer writes to as not done", async () => {
   expect(not_done).toEqual([{ sink: "mirror", reason: expect.stringContaining("earlier") }]);
 });
 
+it("does not pass over a checkpoint that has gone, in an erasure or in verify", async () => {
+  const world = twoProjects(["index"]);
+  await world.run(syncMonth);
+  world.values.delete(`checkpoints/${guid(1)}/2026-02`);
+  await expect(world.run((job) => erase(job, "person", ["kim@example.com"]))).rejects.toThrow(/is missing/);
+  expect(await world.run((job) => verify(job))).toMatchObject({ status: "failed", reason: "state" });
+});
+
 /** The job, with `wait` awaited before each such call on a checkpoint. */
 function waitingTo(method: "put" | "delete", job, wait: () => unknown) {
   const call = async (key: string, ...rest) => {
