@@ -22,5 +22,5 @@ ENV NODE_OPTIONS="--max-old-space-size=256 --max-semi-space-size=16"
 USER 1000:1000
 # No shell and no npm in between: node itself must get SIGTERM.
 # Under so low a limit V8 would collect whenever the heap has grown by 30%. NODE_OPTIONS does not take the flag.
-ENTRYPOINT ["node", "--heap-growing-percent=100", "/app/dist/cli/bin.js"]
+ENTRYPOINT ["node", "--heap-growing-percent=60", "/app/dist/cli/bin.js"]
 CMD ["--help"]

@@ -33,6 +33,8 @@ export class Ledger {
 
   /** Finds events whose dates lie in the interval. */
   async lookup(interval: Interval): Promise<(key: string) => LedgerRow | undefined> {
+    // Loading nothing would push the segments in use out of the cache.
+    if (interval.from >= interval.to) return () => undefined;
     const segments = [...(await this.#load((segment) => overlaps(segment, interval))).values()];
     return (key) => segments.find((rows) => rows.has(key))?.get(key);
   }

@@ -32,6 +32,15 @@ describe.each(["newest", "oldest", "unsorted"])("in %s order", (order) => {
   });
 });
 
+it("reads back no ledger segment that it has written, while it loads one busy second", async () => {
+  const world = new World();
+  spread(world, 4000, JANUARY.from, JANUARY.from + 1);
+  const { process, job } = world.spawn();
+  expect(await world.time.run(january(job))).toMatchObject({ delivered: 4000 });
+  // The model's store feigns a conflict now and then, which is read back.
+  expect(process.operations.filter((name) => name.startsWith("state get ledger/")).length).toBeLessThanOrEqual(1);
+});
+
 it("takes a sparse month in one request", async () => {
   const world = new World();
   spread(world, 99, JANUARY.from, JANUARY.to);
