@@ -6,7 +6,23 @@ import { daysAgo, expectExit, expectHolds, expectPaidOnce, flip, holdDetails, op
 import { trap } from "./trap.js";
 
 const BATCH_WRITE = "(/events/|/_bulk)";
-const KILLS = 8;
+const EVENTS = 240;
+
+/**
+ * The ranges of points at which the runs are killed, in turn. A kill at a batch's own write is certain to leave it
+ * pending. Those go deeper each time, from before the first document, since the others cannot be relied on to get
+ * anywhere: on a busy machine the renewals of leases use up their points.
+ */
+const KILLS = [
+  [1, 1, BATCH_WRITE],
+  [1, 60],
+  [7, 12, BATCH_WRITE],
+  [1, 60],
+  [13, 18, BATCH_WRITE],
+  [1, 60],
+  [19, 24, BATCH_WRITE],
+  [1, 60],
+];
 
 /** One project and one month, whatever today is. */
 const ONE_PARTITION = { projects: 1, from: "2025-03-02", to: "2025-03-20" };
@@ -18,32 +34,30 @@ export function testInterruptions(makePlace) {
     (await complete("status")).projects.reduce((sum, project) => sum + project.pending_batches, 0);
 
   it.each([1, 2])("delivers each revision once through SIGKILL at random points (seed %i)", async (seed) => {
-    const feed = await openFeed({ seed, events: 160, from: daysAgo(40) }, makePlace);
+    const feed = await openFeed({ seed, events: EVENTS, from: daysAgo(40) }, makePlace);
     const { sandbox, place, run, complete } = feed;
     const sync = "sync --since 41d --lookback 41d --batch-size 4 --lease-ttl 200ms";
     const dice = new Dice(seed);
     const changed = [];
     const seen = { counts: new Set(), pending: 0 };
-    for (let kill = 0; kill < KILLS; kill++) {
-      // Every other kill is at a batch's own write, which is certain to leave it pending.
-      const point = kill % 2 === 0 ? [dice.int(1, 6), BATCH_WRITE] : [dice.int(1, 60)];
-      const killed = await run(sync, trap("SIGKILL", ...point));
+    for (const [first, last, pattern] of KILLS) {
+      const killed = await run(sync, trap("SIGKILL", dice.int(first, last), pattern));
       expect(killed, killed.stderr).toMatchObject({ signal: "SIGKILL", stdout: "" });
       const ids = new Set((await place.documents()).map(({ event }) => event.id));
-      expect(ids.size).toBeLessThan(160);
+      expect(ids.size).toBeLessThan(EVENTS);
       seen.counts.add(ids.size);
-      if (kill % 2 === 0) seen.pending += Math.sign(await pendingBatches(feed));
+      if (pattern) seen.pending += Math.sign(await pendingBatches(feed));
       const delivered = sandbox.summaries().filter(({ id }) => ids.has(id) && !changed.includes(id));
       if (delivered.length > 0) changed.push(flip(sandbox, dice.pick(delivered)));
     }
-    expect(seen.pending).toBe(KILLS / 2);
+    expect(seen.pending).toBe(KILLS.length / 2);
     expect(seen.counts.size).toBeGreaterThan(1);
     expect(changed).not.toEqual([]);
 
     await complete(sync);
     await expectHolds(place, sandbox.summaries(), changed);
     expect(await pendingBatches(feed)).toBe(0);
-    expect(await complete("verify")).toMatchObject({ checked: 160 });
+    expect(await complete("verify")).toMatchObject({ checked: EVENTS });
   });
 
   it("lets three runs at once share the work, and pay for each detail once", async () => {
