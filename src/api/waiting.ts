@@ -40,12 +40,17 @@ function letSomeParse(): void {
   if (unparsed.length > 0) immediate = setImmediate(letSomeParse);
 }
 
+function letSomeParseNextTime(): void {
+  immediate = setImmediate(letSomeParse);
+}
+
 /**
- * Resolves at the very end of this iteration of the event loop. undici reuses a connection only then, so a reply that
- * was parsed any earlier would delay the next request on every free connection.
+ * Resolves once no request is about to be sent. undici reuses a connection at the end of the event loop's iteration
+ * after the one that brought its reply, so parsing any earlier would delay the next request on every free connection.
+ * A backlog does not wait that long, or a steady stream of replies could put it off for good.
  */
 export function afterNextRequestsAreSent(): Promise<void> {
   clearImmediate(immediate);
-  immediate = setImmediate(letSomeParse);
+  immediate = setImmediate(unparsed.length > BACKLOG ? letSomeParse : letSomeParseNextTime);
   return new Promise((resolve) => unparsed.push(resolve));
 }
